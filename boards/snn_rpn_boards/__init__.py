@@ -1,0 +1,1 @@
+"""Pins, clocks, vendor memories, builds and tool reports."""

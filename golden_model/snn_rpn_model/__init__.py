@@ -1,0 +1,1 @@
+"""The golden model: the specification of the hardware, and the fast path without it."""

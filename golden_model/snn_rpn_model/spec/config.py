@@ -1,0 +1,171 @@
+"""The one configuration, in physical units, from which every width, table and register value follows."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.geometry import Axis
+
+MAX_SENSOR_SIDE = 2048
+FRACTION_BITS = 6  # of a convolution neuron's potential and current
+MAX_PIXEL_THRESHOLD = 7  # events; a pixel's potential has three integer bits
+
+
+def _parameter(default: Any, meaning: str, *, span: Any = None, choices: Any = None, build: bool = False) -> Any:
+    return field(default=default, metadata={"meaning": meaning, "span": span, "choices": choices, "build": build})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """A whole network. `presets.preset` gives one that suits a sensor and a frame period.
+
+    Build parameters shape the hardware. The others are registers or tables, or steer the clustering.
+    """
+
+    width: int = _parameter(240, "Sensor columns", span=(32, MAX_SENSOR_SIDE), build=True)
+    height: int = _parameter(180, "Sensor rows", span=(32, MAX_SENSOR_SIDE), build=True)
+    frame_ms: float = _parameter(33.333, "Frame period", span=(1, 10_000))
+    tick_us: int = _parameter(1024, "Time step of the neurons", choices=[2**n for n in range(4, 15)], build=True)
+    stamp_bits: int = _parameter(8, "Bits of a neuron's timestamp", span=(4, 10), build=True)
+
+    dead_time_ms: float = _parameter(40.0, "How long a pixel ignores events after it fires")
+    pixel_bits: int = _parameter(
+        0, "Bits of a pixel's potential; with 0, one event fires it", choices=[0, *range(4, 13)], build=True
+    )
+    pixel_threshold: float = _parameter(1.0, "Events that fire a pixel", span=(1, MAX_PIXEL_THRESHOLD))
+    pixel_tau_ms: float = _parameter(20.0, "Leak of a pixel's potential")
+
+    window: int = _parameter(8, "Side W of a convolution neuron's window, in pixels", span=(2, 64), build=True)
+    stride: int = _parameter(6, "Distance S between windows, in pixels", build=True)
+    tau_m_ms: float = _parameter(5.0, "Membrane time constant of equation (1)")
+    tau_g_ms: float = _parameter(10.0, "Synaptic time constant of equation (2)")
+    weight: float = _parameter(1.0, "Current that one refractory spike adds")
+    threshold: float = _parameter(3.5, "Potential at which a convolution neuron fires")
+    lateral_weight: float = _parameter(0.0, "Current that a firing neuron gives each of its eight neighbours")
+    engines: int = _parameter(4, "Convolution neurons updated per clock", choices=[1, 2, 4], build=True)
+
+    boxes: str = _parameter(
+        "trimmed", "Boxes cut to the spikes, or unions of windows", choices=["trimmed", "windows"], build=True
+    )
+    bin_px: int = _parameter(2, "Pixels per bin of the spike counts that trim a box", build=True)
+    trim: float = _parameter(0.03, "Share of a cluster's spikes cut from each side", span=(0, 0.25))
+    min_area: int = _parameter(120, "Least area of a box, in pixels", span=(0, MAX_SENSOR_SIDE**2))
+
+    def __post_init__(self) -> None:
+        for parameter in fields(self):
+            name, span, choices = parameter.name, parameter.metadata["span"], parameter.metadata["choices"]
+            object.__setattr__(self, name, _as_type(name, getattr(self, name), parameter.type))
+            if span:
+                self._require(name, *span)
+            if choices and getattr(self, name) not in choices:
+                raise UserError(f"{name} = {getattr(self, name)!r} is not one of {', '.join(map(str, choices))}")
+        self._check_together()
+
+    def _check_together(self) -> None:
+        self._require("stride", self.window // 2 + 1, self.window, "windows must overlap by under 50%, with no gaps")
+        self._require("bin_px", math.ceil(self.stride / 32), self.stride, "a cell has 1 to 32 bins a side")
+        horizon_ms = self.horizon_ticks * self.tick_us / 1000
+        horizon = "raise tick_us or stamp_bits for more"
+        self._require("dead_time_ms", 0, horizon_ms, horizon)
+        for name in ("tau_m_ms", "tau_g_ms", *["pixel_tau_ms"] * bool(self.pixel_bits)):
+            self._require(name, self.tick_us / 4000, horizon_ms, "set by tick_us and stamp_bits")
+        least, most = 1 / 2**FRACTION_BITS, self.state_max / 2**FRACTION_BITS
+        self._require("weight", least, most)
+        self._require("threshold", least, most)
+        if self.lateral_weight:
+            self._require("lateral_weight", least, most, "0 turns it off")
+        if not self.pixel_bits:
+            self._require("pixel_threshold", 1, 1, "more needs pixel_bits above 0")
+
+    def _require(self, name: str, low: float, high: float, why: str = "") -> None:
+        value = getattr(self, name)
+        if not low <= value <= high:
+            reason = f" ({why})" if why else ""
+            raise UserError(f"{name} = {value} is outside its range, {low:.10g} to {high:.10g}{reason}")
+
+    @property
+    def build_parameters(self) -> dict[str, int | str]:
+        """Configurations that agree on these run on one bitstream."""
+        shape = {p.name: getattr(self, p.name) for p in fields(self) if p.metadata["build"]}
+        return shape | {"lateral": self.lateral}
+
+    @property
+    def x(self) -> Axis:
+        return Axis(self.width, self.window, self.stride, self.bin_px)
+
+    @property
+    def y(self) -> Axis:
+        return Axis(self.height, self.window, self.stride, self.bin_px)
+
+    @property
+    def frame_us(self) -> int:
+        return round(self.frame_ms * 1000)
+
+    @property
+    def tick_shift(self) -> int:
+        return self.tick_us.bit_length() - 1
+
+    @property
+    def horizon_ticks(self) -> int:
+        """A neuron left alone for this long is at rest. The other half of a stamp's range is the sweep's margin."""
+        return 2 ** (self.stamp_bits - 1)
+
+    @property
+    def dead_ticks(self) -> int:
+        return round(self.dead_time_ms * 1000 / self.tick_us)
+
+    @property
+    def pixel_weight_code(self) -> int:
+        """What one event adds to a pixel's potential."""
+        return 2 ** max(self.pixel_bits - MAX_PIXEL_THRESHOLD.bit_length(), 0)
+
+    @property
+    def pixel_threshold_code(self) -> int:
+        return round(self.pixel_threshold * self.pixel_weight_code)
+
+    @property
+    def state_bits(self) -> int:
+        """Of a convolution neuron's potential and of its current: room for a spike from every pixel of a window."""
+        return max((self.window**2 - 1).bit_length(), 6) + FRACTION_BITS
+
+    @property
+    def state_max(self) -> int:
+        return 2**self.state_bits - 1
+
+    @property
+    def weight_code(self) -> int:
+        return round(self.weight * 2**FRACTION_BITS)
+
+    @property
+    def threshold_code(self) -> int:
+        return round(self.threshold * 2**FRACTION_BITS)
+
+    @property
+    def lateral_weight_code(self) -> int:
+        return round(self.lateral_weight * 2**FRACTION_BITS)
+
+    @property
+    def lateral(self) -> bool:
+        return self.lateral_weight > 0
+
+    @property
+    def bins(self) -> int:
+        """Spike counts that a neuron keeps along each side of its cell."""
+        return self.x.bins if self.boxes == "trimmed" else 0
+
+    @property
+    def count_bits(self) -> int:
+        """Room for every pixel of a bin to spike four times in a frame."""
+        return (4 * self.bin_px * self.stride).bit_length()
+
+
+def _as_type(name: str, value: Any, kind: Any) -> Any:
+    """Plain Python values only, so that NumPy scalars and whole floats are welcome and nothing is rounded."""
+    try:
+        if not isinstance(value, bool) and kind(value) == value:
+            return kind(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    wanted = {int: "a whole number", float: "a number", str: "text"}[kind]
+    raise UserError(f"{name} = {value!r} is not {wanted}")

@@ -1,0 +1,2 @@
+class UserError(ValueError):
+    """A mistake in what the user gave. The message is one line that names the cause."""

@@ -1,0 +1,63 @@
+"""The core's register map: 32-bit words, by word address."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.tables import COEFFICIENT_BITS, decay_table, pixel_leak_table
+
+ADDRESS_BITS = 11
+IDENTITY = int.from_bytes(b"SRP1", "big")
+PIXEL_LEAK_TABLE = 0x200  # write-only; one word per tick of age
+DECAY_TABLE = 0x400  # write-only; leak, charge and fade from bit 0 up
+
+
+@dataclass(frozen=True)
+class Register:
+    name: str
+    address: int
+    access: str  # "rw" for a setting, "r" for a constant or a counter
+    meaning: str
+    bits: Callable[[Config], int] = lambda _: 32
+    value: Callable[[Config], int] = lambda _: 0  # after reset
+
+
+def build_hash(config: Config) -> int:
+    return zlib.crc32(repr(sorted(config.build_parameters.items())).encode())
+
+
+def _state_bits(config: Config) -> int:
+    return config.state_bits
+
+
+# fmt: off
+REGISTERS = {register.name: register for register in (
+    Register("identity", 0, "r", "The text SRP1", value=lambda _: IDENTITY),
+    Register("build_hash", 1, "r", "CRC-32 of the build parameters", value=build_hash),
+    Register("sensor", 2, "r", "Height in the upper half, width in the lower", value=lambda c: c.height << 16 | c.width),
+    Register("events", 3, "r", "Events taken in, dropped ones included"),
+    Register("dropped", 4, "r", "Events outside the sensor"),
+    Register("origin_us", 8, "rw", "Timestamp at which frame 1 starts"),
+    Register("frame_us", 9, "rw", "Frame period", lambda _: 24, lambda c: c.frame_us),
+    Register("dead_ticks", 10, "rw", "Dead time of a pixel", lambda c: c.stamp_bits, lambda c: c.dead_ticks),
+    Register("pixel_threshold", 11, "rw", "Potential that fires a pixel",
+             lambda c: max(c.pixel_bits, 1), lambda c: c.pixel_threshold_code),
+    Register("weight", 12, "rw", "Current per refractory spike", _state_bits, lambda c: c.weight_code),
+    Register("threshold", 13, "rw", "Potential that fires a neuron", _state_bits, lambda c: c.threshold_code),
+    Register("lateral_weight", 14, "rw", "Current per firing neighbour", _state_bits, lambda c: c.lateral_weight_code),
+)}
+# fmt: on
+SETTINGS = [register for register in REGISTERS.values() if register.access == "rw"]
+
+
+def decay_words(config: Config) -> list[int]:
+    return [sum(code << n * COEFFICIENT_BITS for n, code in enumerate(entry)) for entry in decay_table(config)]
+
+
+def register_writes(config: Config, origin_us: int = 0) -> list[tuple[int, int]]:
+    """The (address, value) pairs that set up any core with the same build parameters. Write them before any event."""
+    values = {register.address: register.value(config) for register in SETTINGS}
+    values[REGISTERS["origin_us"].address] = origin_us % 2**32
+    tables = [*enumerate(pixel_leak_table(config), PIXEL_LEAK_TABLE), *enumerate(decay_words(config), DECAY_TABLE)]
+    return [*values.items(), *tables]

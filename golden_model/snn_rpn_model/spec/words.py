@@ -1,0 +1,76 @@
+"""The words on the core's two streams, and their translation to and from arrays."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.formats import Events, Proposals, proposal_dtype
+
+INPUT_FIELDS = {"t": 32, "x": 16, "y": 14, "kind": 2}  # from bit 0 up
+INPUT_WORD = np.dtype([("t", "<u4"), ("x", "<u2"), ("y_and_kind", "<u2")])
+MAX_STEP_US = 2**30  # stamps wrap, so the core takes a step of 2**31 µs for one into the past
+POSITION_BITS = 10  # of a record's column and row
+OUTPUT_BITS = 32
+
+
+class Kind(IntEnum):
+    EVENT = 0
+    TIME = 1  # no event, only the news that time has passed
+    FLUSH = 2  # closes the open frame; its stamp is ignored
+
+
+FLUSH_WORD = Kind.FLUSH << (64 - INPUT_FIELDS["kind"])
+
+
+def record_words(config: Config) -> int:
+    """A record holds column, row and the counts, packed from bit 0 up."""
+    return -(-(2 * POSITION_BITS + 2 * config.bins * config.count_bits) // OUTPUT_BITS)
+
+
+class InputEncoder:
+    """Turns events on an unbounded clock into 64-bit input words."""
+
+    def __init__(self, origin_us: int) -> None:
+        self.now_us = origin_us
+
+    def encode(self, events: Events, kind: Kind = Kind.EVENT) -> NDArray[np.uint64]:
+        times = np.maximum.accumulate(np.concatenate([[self.now_us], events["t"]]))
+        self.now_us = int(times[-1])
+        words = _pack(times[1:], events["x"], events["y"], kind)
+        for gap in np.flatnonzero(np.diff(times) > MAX_STEP_US)[::-1]:
+            stones = np.arange(times[gap] + MAX_STEP_US, times[gap + 1], MAX_STEP_US)
+            words = np.insert(words, gap, _pack(stones, 0, 0, Kind.TIME))
+        return words
+
+
+def _pack(t: NDArray[np.int64], x: NDArray | int, y: NDArray | int, kind: Kind) -> NDArray[np.uint64]:
+    words = np.empty(len(t), INPUT_WORD)
+    words["t"], words["x"] = t, x
+    # A row too large for its field must stay outside the sensor.
+    words["y_and_kind"] = np.minimum(y, 2 ** INPUT_FIELDS["y"] - 1) | int(kind) << INPUT_FIELDS["y"]
+    return words.view(np.uint64)
+
+
+class OutputDecoder:
+    """Turns the core's frames into proposals. A frame is its records, then its number, which wraps."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self.frame = 0  # the last one seen
+
+    def decode(self, frame_words: NDArray[np.uint32]) -> Proposals:
+        config = self._config
+        self.frame += (int(frame_words[-1]) - self.frame) % 2**OUTPUT_BITS
+        records = np.ascontiguousarray(frame_words[:-1], "<u4").reshape(-1, record_words(config))
+        bits = np.unpackbits(records.view(np.uint8), axis=1, bitorder="little")
+        proposals = np.empty(len(records), proposal_dtype(config))
+        proposals["frame"] = self.frame
+        proposals["column"], proposals["row"] = _fields(bits, 2, POSITION_BITS).T
+        proposals["counts"] = _fields(bits[:, 2 * POSITION_BITS :], 2 * config.bins, config.count_bits)
+        return proposals
+
+
+def _fields(bits: NDArray[np.uint8], count: int, width: int) -> NDArray[np.int64]:
+    return bits[:, : count * width].reshape(len(bits), count, width) @ (1 << np.arange(width))

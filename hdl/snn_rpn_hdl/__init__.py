@@ -1,0 +1,1 @@
+"""Vendor-neutral Amaranth for the network and its links."""

@@ -1,0 +1,22 @@
+"""Bounding boxes from an event camera's stream."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.presets import preset
+
+if TYPE_CHECKING:
+    from snn_rpn.detector import Detector, detect
+
+__all__ = ["Config", "Detector", "UserError", "detect", "preset"]
+
+# Imported on first use, so that the command line starts without NumPy and Numba.
+_LAZY = {"Detector": "snn_rpn.detector", "detect": "snn_rpn.detector"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

@@ -1,0 +1,136 @@
+"""Events in, boxes out, on any back end."""
+
+from collections.abc import Callable
+from typing import Protocol, Self
+
+import numpy as np
+
+from snn_rpn.events import as_events
+from snn_rpn.extras import needs_extra
+from snn_rpn_model.clustering import Clustering
+from snn_rpn_model.network import Network
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.formats import BOX, Boxes, Events, Proposals
+
+
+class Core(Protocol):
+    """The event-driven layers, wherever they run. `Network` documents the methods."""
+
+    @property
+    def stats(self) -> dict[str, int]: ...
+    def feed(self, events: Events) -> Proposals: ...
+    def advance(self, t_us: int) -> Proposals: ...
+    def flush(self) -> Proposals: ...
+    def close(self) -> None: ...
+
+
+class Backend(Protocol):
+    """A running source of boxes."""
+
+    @property
+    def stats(self) -> dict[str, int]: ...
+    def feed(self, events: Events) -> Boxes: ...
+    def advance(self, t_us: int) -> Boxes: ...
+    def flush(self) -> Boxes: ...
+    def close(self) -> None: ...
+
+
+# Starts a back end for a configuration and the time at which frame 1 begins.
+BackendFactory = Callable[[Config, int], Backend]
+
+
+class HostClustered:
+    """A core, with its proposals clustered on this machine."""
+
+    def __init__(self, core: Core, config: Config, origin_us: int) -> None:
+        self._core = core
+        self._clustering = Clustering(config, origin_us)
+
+    @property
+    def stats(self) -> dict[str, int]:
+        return self._core.stats
+
+    def feed(self, events: Events) -> Boxes:
+        return self._clustering.feed(self._core.feed(events))
+
+    def advance(self, t_us: int) -> Boxes:
+        return self._clustering.feed(self._core.advance(t_us))
+
+    def flush(self) -> Boxes:
+        return self._clustering.feed(self._core.flush())
+
+    def close(self) -> None:
+        self._core.close()
+
+
+def _model(config: Config, origin_us: int) -> Backend:
+    return HostClustered(Network(config, origin_us), config, origin_us)
+
+
+def _rtl(config: Config, origin_us: int) -> Backend:
+    with needs_extra("fpga"):
+        from snn_rpn_sim.compiled import CompiledCore
+
+        return HostClustered(CompiledCore(config, origin_us), config, origin_us)
+
+
+BACKENDS: dict[str, BackendFactory] = {"model": _model, "rtl": _rtl}
+
+
+class Detector:
+    """Takes a stream of events in chunks of any size, and gives each frame's boxes when the frame closes.
+
+    Frame 1 starts at `origin_us`: by default the last multiple of the frame period at or before the first event.
+    """
+
+    def __init__(self, config: Config, backend: str | BackendFactory = "model", origin_us: int | None = None) -> None:
+        if isinstance(backend, str) and backend not in BACKENDS:
+            raise UserError(f"backend = {backend!r} is not one of {', '.join(BACKENDS)}")
+        self.config = config
+        self.origin_us = origin_us
+        self._start = BACKENDS[backend] if isinstance(backend, str) else backend
+        self._backend: Backend | None = None
+
+    @property
+    def stats(self) -> dict[str, int]:
+        """`events`, `dropped` (outside the sensor), and what else the back end counts."""
+        return dict(self._backend.stats) if self._backend else {"events": 0, "dropped": 0}
+
+    def feed(self, events: Events) -> Boxes:
+        """`events` is a structured array with fields `t` (µs), `x` and `y`."""
+        events = as_events(events)
+        if not len(events):
+            return np.empty(0, BOX)
+        if self._backend is None:
+            if self.origin_us is None:
+                self.origin_us = int(events["t"][0]) // self.config.frame_us * self.config.frame_us
+            self._backend = self._start(self.config, self.origin_us)
+        return self._backend.feed(events)
+
+    def advance(self, t_us: int) -> Boxes:
+        """Lets time pass with no event, so that a quiet sensor's frame closes."""
+        return self._backend.advance(t_us) if self._backend else np.empty(0, BOX)
+
+    def flush(self) -> Boxes:
+        """Closes the last, partial frame."""
+        return self._backend.flush() if self._backend else np.empty(0, BOX)
+
+    def close(self) -> None:
+        """Releases a simulator or a serial port."""
+        if self._backend:
+            self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def detect(
+    events: Events, config: Config, backend: str | BackendFactory = "model", origin_us: int | None = None
+) -> Boxes:
+    """All the boxes of a recording that is in memory."""
+    with Detector(config, backend, origin_us) as detector:
+        return np.concatenate([detector.feed(events), detector.flush()])

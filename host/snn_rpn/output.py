@@ -1,0 +1,25 @@
+"""Files that appear whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from snn_rpn_model.spec.errors import UserError
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Gives a draft to write to, which replaces `path` only if the block ends without an error or an interrupt."""
+    if path.is_dir():
+        raise UserError(f"{path} is a folder; give a file name")
+    if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+        yield path
+        return
+    path = path.resolve()
+    if not path.parent.is_dir():
+        raise UserError(f"the folder {path.parent} does not exist")
+    with TemporaryDirectory(dir=path.parent, prefix=".snn-rpn-") as folder:
+        draft = Path(folder, path.name)
+        yield draft
+        draft.replace(path)

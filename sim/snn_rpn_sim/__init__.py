@@ -1,0 +1,1 @@
+"""cocotb benches, their runner, and compiled simulation of whole recordings."""

@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from snn_rpn.events import as_events
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of recordings and labels that are not ours to distribute."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the recordings in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def load_clip(shared):
+    """Gives (events, {"width": ..., "height": ...}) for the name of an .npz clip."""
+
+    def load(name):
+        with np.load(next(shared.glob(f"data/*/{name}.npz"))) as clip:
+            return as_events(clip["events"]), {"width": int(clip["width"]), "height": int(clip["height"])}
+
+    return load
