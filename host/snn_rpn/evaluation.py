@@ -1,0 +1,95 @@
+"""Section II-D of the paper: precision, recall and F1 of boxes against labels, by IoU or by fitness score."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
+
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.formats import Boxes, Labels
+
+METRICS = ("iou", "fitness")
+
+
+@dataclass(frozen=True)
+class Score:
+    hits: int
+    proposed: int  # boxes, less the unmatched ones in regions to ignore
+    labelled: int
+
+    @property
+    def precision(self) -> float:
+        return self.hits / max(self.proposed, 1)
+
+    @property
+    def recall(self) -> float:
+        return self.hits / max(self.labelled, 1)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.hits / max(self.proposed + self.labelled, 1)
+
+
+def score(boxes: Boxes, labels: Labels, overlap: float = 0.5, metric: str = "iou", ignore_above: float = 0) -> Score:
+    """A box is a hit if its overlap with a label of its frame is above `overlap`. Matches are one to one.
+
+    An unmatched box is not counted if its centre is above the row `ignore_above`, or if an `ignore` label holds
+    more than half of it or would have matched it.
+    """
+    return scores(boxes, labels, [overlap], metric, ignore_above)[0]
+
+
+def scores(
+    boxes: Boxes, labels: Labels, overlaps: Iterable[float], metric: str = "iou", ignore_above: float = 0
+) -> list[Score]:
+    """The `score` at each of several overlaps."""
+    if metric not in METRICS:
+        raise UserError(f"metric = {metric!r} is not one of {', '.join(METRICS)}")
+    box, label, common = _touching_pairs(boxes, labels)
+    box_area, label_area = _area(boxes)[box], _area(labels)[label]
+    quality = common / (box_area + label_area - common if metric == "iou" else label_area)
+    ignored = labels["ignore"][label]
+    results = []
+    for overlap in overlaps:
+        if not 0 <= overlap < 1:
+            raise UserError(f"overlap = {overlap} is outside its range, 0 to just under 1")
+        close = quality > overlap
+        counted = boxes["y"] + boxes["h"] / 2 >= ignore_above
+        counted[box[ignored & (close | (common > box_area / 2))]] = False
+        close &= ~ignored
+        hits = _most_matches(box[close], label[close])
+        # Boxes that count anyway get the first pick of the labels, so that the order of the rows has no effect.
+        close &= counted[box]
+        excusable_hits = hits - _most_matches(box[close], label[close])
+        results.append(Score(hits, int(counted.sum()) + excusable_hits, int((~labels["ignore"]).sum())))
+    return results
+
+
+def _area(rectangles: NDArray[np.void]) -> NDArray[np.float64]:
+    return rectangles["w"].astype(float) * rectangles["h"]
+
+
+def _touching_pairs(boxes: Boxes, labels: Labels) -> tuple[NDArray, NDArray, NDArray]:
+    """The indices of each box and label that meet in a frame, and the area that they share."""
+    order = np.argsort(labels["frame"], kind="stable")
+    first, stop = (np.searchsorted(labels["frame"][order], boxes["frame"], side) for side in ("left", "right"))
+    counts = stop - first
+    box = np.repeat(np.arange(len(boxes)), counts)
+    label = order[np.arange(len(box)) + np.repeat(stop - np.cumsum(counts), counts)]
+    common = np.ones(len(box))
+    for start, size in ("xw", "yh"):
+        ours, theirs = boxes[start][box], labels[start][label]
+        end = np.minimum(ours + boxes[size][box], theirs + labels[size][label])
+        common *= np.maximum(end - np.maximum(ours, theirs), 0)
+    touching = common > 0
+    return box[touching], label[touching], common[touching]
+
+
+def _most_matches(box: NDArray, label: NDArray) -> int:
+    if not len(box):
+        return 0
+    graph = csr_array((np.ones(len(box), bool), (box, label)))
+    return int((maximum_bipartite_matching(graph) >= 0).sum())
