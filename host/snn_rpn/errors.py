@@ -1,0 +1,14 @@
+"""Says which file a mistake is in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from snn_rpn_model.spec.errors import UserError
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{file}: {error}") from None

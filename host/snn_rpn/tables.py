@@ -1,0 +1,199 @@
+"""Tables of numbers as people save them. Events, labels and boxes all come through here."""
+
+import codecs
+import csv
+import io
+import itertools
+import math
+import re
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snn_rpn_model.spec.errors import UserError
+
+BLOCK_BYTES = 1 << 20
+MAX_LINE_CHARS = 1 << 16
+MAX_TITLE_LINES = 1000
+COMMENT_MARKS = ("#", "%", "//")
+TRUTH_VALUES = {"true": 1, "false": 0, "on": 1, "off": 0}
+
+Aliases = Mapping[str, Collection[str]]  # each column's role, and the headings that mean it
+
+
+class Table:
+    """Finds the header and the delimiter, then gives the rows in blocks, as soon as they arrive."""
+
+    def __init__(self, stream: io.BufferedIOBase, aliases: Aliases) -> None:
+        self.titles: list[str] = []  # the lines above the first row
+        self.header: list[str] | None = None
+        self.first_row: list[str] = []
+        self.cut_short = False
+        self._aliases = aliases
+        self._delimiter: str | None = None  # None stands for any run of spaces
+        self._texts = _whole_lines(stream)
+        for text in self._texts:
+            lines = text.split("\n")
+            for index, line in enumerate(lines[:-1] if text.endswith("\n") else lines):
+                if self._starts_the_rows(line):
+                    self._texts = itertools.chain(["\n".join(lines[index:])], self._texts)
+                    return
+                self.titles.append(line)
+                if len(self.titles) > MAX_TITLE_LINES:
+                    raise UserError(f"there is no row of numbers in the first {MAX_TITLE_LINES} lines")
+        if self.header is None and not all(_is_blank(line, _delimiter_of(line)) for line in self.titles):
+            raise UserError("there is no header and no row of numbers")
+
+    def blocks(self, columns: Sequence[int], may_be_cut: bool = False) -> Iterator[list[NDArray]]:
+        """An array for each of `columns`: of integers, which keep every digit of an epoch time, or else of floats."""
+        line_number = len(self.titles) + 1
+        for text in self._texts:
+            if self._delimiter != "," and "," in text:
+                text = text.replace(",", ".")
+            lines = text.split("\n")
+            if may_be_cut and self._is_incomplete(lines[-1], columns):
+                self.cut_short = True
+                lines.pop()
+            yield self._parse_regular(lines, columns) or self._parse_by_line(lines, columns, line_number)
+            line_number += len(lines) - 1
+
+    def read(self, columns: Mapping[str, int]) -> dict[str, NDArray]:
+        blocks = [[np.empty(0, np.int64)] * len(columns), *self.blocks(list(columns.values()))]
+        return {role: np.concatenate(parts) for role, parts in zip(columns, zip(*blocks, strict=True), strict=True)}
+
+    def _starts_the_rows(self, line: str) -> bool:
+        delimiter = _delimiter_of(line)
+        bare = line.lstrip("#%/ \t") if line.lstrip().startswith(COMMENT_MARKS) else line
+        cells = _split(bare, delimiter)
+        numeric = [_number(cell.replace(",", ".")) is not None for cell in cells if cell]
+        if not _is_blank(line, delimiter) and sum(numeric) >= 2:
+            is_title = not self.header and (len(numeric) < 3 or not (numeric[0] or (delimiter and sum(numeric) > 2)))
+            if not is_title:
+                self._delimiter, self.first_row = delimiter, cells
+                return True
+        roles = [role_of(cell, self._aliases) for cell in cells]
+        is_prose = not delimiter and roles.count(None) > len(roles) / 2
+        if len(set(roles) - {None}) >= 2 and not is_prose:
+            self.header = cells
+        return False
+
+    def _is_incomplete(self, last_line: str, columns: Sequence[int]) -> bool:
+        cells = _split(last_line, self._delimiter)
+        short = len(cells) < len(self.first_row) or _number(cells[max(columns)]) is None
+        return short and not _is_blank(last_line, self._delimiter)
+
+    def _parse_regular(self, lines: list[str], columns: Sequence[int]) -> list[NDArray] | None:
+        """The fast way, for rows that are all like the first."""
+        kinds = ["U1"] * len(self.first_row)
+        for column in columns:
+            kinds[column] = "i8" if isinstance(_number(self.first_row[column]), int) else "f8"
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+            rows = np.loadtxt(lines, ",".join(kinds), delimiter=self._delimiter, quotechar='"', ndmin=1)
+            arrays = [rows[f"f{column}"] for column in columns]
+            if all(np.isfinite(array).all() for array in arrays):
+                return arrays
+        return None
+
+    def _parse_by_line(self, lines: list[str], columns: Sequence[int], first_number: int) -> list[NDArray]:
+        """Skips empty rows and repeated headers, and names the line of anything else that is not a row."""
+        rows = []
+        least, most = len(_without_trailing_blanks(self.first_row)), max(len(self.first_row), len(self.header or ()))
+        for number, line in enumerate(lines, first_number):
+            cells = _split(line, self._delimiter)
+            if _is_blank(line, self._delimiter) or cells == self.header:
+                continue
+            if len(cells) <= max(columns) or len(cells) < least or len(_without_trailing_blanks(cells)) > most:
+                raise UserError(f"line {number} has {len(cells)} values where the first row has {least}: {line[:60]!r}")
+            row = [_number(cells[column]) for column in columns]
+            if None in row:
+                column = columns[row.index(None)]
+                raise UserError(f"line {number}, column {column + 1}: {cells[column][:40]!r} is not a number")
+            rows.append(row)
+        return [np.array([row[place] for row in rows] or np.empty(0, np.int64)) for place in range(len(columns))]
+
+    def columns(self, required: Sequence[str]) -> dict[str, int]:
+        """Where the header puts each role."""
+        header = _without_trailing_blanks(self.header or [])
+        found = find_columns(header, self._aliases, required)
+        values = len(_without_trailing_blanks(self.first_row))
+        if self.first_row and (values > len(self.header or ()) or max(found.values()) >= len(self.first_row)):
+            raise UserError(f"the header names {len(header)} columns, but line {len(self.titles) + 1} has {values}")
+        return found
+
+
+def role_of(heading: str, aliases: Aliases) -> str | None:
+    """Letter case, punctuation and a unit in brackets make no difference."""
+    word = re.sub(r"[\W_]", "", re.sub(r"[(\[].*", "", heading)).lower()
+    return next((role for role, words in aliases.items() if word in words), None)
+
+
+def find_columns(headings: Sequence[str], aliases: Aliases, required: Sequence[str]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for index, heading in enumerate(headings):
+        if role := role_of(heading, aliases):
+            if role in found:
+                raise UserError(f"the columns {headings[found[role]]!r} and {heading!r} both mean {role}")
+            found[role] = index
+    if missing := [role for role in required if role not in found]:
+        raise UserError(f"there is no column for {', '.join(missing)} among {', '.join(headings)[:200]!r}")
+    return found
+
+
+def whole_numbers(values: NDArray, role: str) -> NDArray[np.int64]:
+    wrong = (values != np.rint(values)) | (np.abs(values) >= 2**62)
+    if wrong.any():
+        raise UserError(f"{role} = {values[wrong][0]} is not a whole number in range")
+    return values.astype(np.int64)
+
+
+def _whole_lines(stream: io.BufferedIOBase) -> Iterator[str]:
+    """Blocks of text that end with a line, except at the end of the stream."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), translate=True)
+    rest = ""
+    while data := stream.read1(BLOCK_BYTES):
+        if b"\0" in data:
+            raise UserError("this is neither a known binary format nor UTF-8 text; if it is a table, save it as UTF-8")
+        text, newline, rest = (rest + decoder.decode(data)).rpartition("\n")
+        if len(rest) > MAX_LINE_CHARS:
+            raise UserError(f"a line is longer than {MAX_LINE_CHARS:,} characters, so this is not a table")
+        if newline:
+            yield text + newline
+    if rest := rest + decoder.decode(b"", final=True):
+        yield rest
+
+
+def _delimiter_of(line: str) -> str | None:
+    """Commas come last, since beside another delimiter they are decimal marks."""
+    if re.fullmatch(r"\s*(-?\d+(,\d+)? +){2,}-?\d+(,\d+)?\s*", line):
+        return None
+    return next((mark for mark in ";\t|," if line.strip().count(mark) >= 2), None)
+
+
+def _split(line: str, delimiter: str | None) -> list[str]:
+    if delimiter is None:
+        return [cell.strip('"') for cell in re.sub(r" +(?=[(\[])", "", line.partition(" #")[0]).split()]
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+    except csv.Error as error:
+        raise UserError(f"{line[:40]!r} is not a row of a table: {error}") from None
+
+
+def _is_blank(line: str, delimiter: str | None) -> bool:
+    bare = line.strip(f' \t"\x1a\xa0{delimiter or ""}')
+    return not bare or bare.startswith(COMMENT_MARKS)
+
+
+def _without_trailing_blanks(cells: list[str]) -> list[str]:
+    return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]
+
+
+def _number(cell: str) -> int | float | None:
+    with suppress(ValueError):
+        value = float(cell)
+        if not math.isfinite(value):
+            return None
+        return int(cell) if abs(value) < 2**63 - 1024 and cell.lstrip("+-").isdigit() else value
+    return TRUTH_VALUES.get(cell.lower())
