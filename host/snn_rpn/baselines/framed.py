@@ -1,0 +1,49 @@
+"""What the baselines share: the network's own rules for time, frames and stray events."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from snn_rpn_model.network import BLOCK_EVENTS
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.formats import BOX, EVENT, Boxes, Events
+from snn_rpn_model.spikes import Spikes
+from snn_rpn_model.timebase import Timebase
+
+Rectangles = list[tuple[int, int, int, int, int]]  # frame, x, y, w, h
+
+
+class Framed(ABC):
+    def __init__(self, config: Config, origin_us: int) -> None:
+        self._config = config
+        self._origin_us = origin_us
+        self._timebase = Timebase(config, origin_us)
+        self.stats = {"events": 0, "dropped": 0}
+
+    @abstractmethod
+    def _find(self, events: Spikes) -> Rectangles:
+        """The boxes of the frames that these runs close."""
+
+    def feed(self, events: Events) -> Boxes:
+        found = []
+        for start in range(0, len(events), BLOCK_EVENTS):
+            block = events[start : start + BLOCK_EVENTS]
+            inside = self._timebase.feed(block)
+            self.stats["events"] += len(block)
+            self.stats["dropped"] += len(block) - len(inside.x)
+            found += self._find(inside)
+        return self._boxes(found)
+
+    def advance(self, t_us: int) -> Boxes:
+        nowhere = np.iinfo(EVENT["x"]).max
+        return self._boxes(self._find(self._timebase.feed(np.array([(t_us, nowhere, nowhere, 0)], EVENT))))
+
+    def flush(self) -> Boxes:
+        return self._boxes(self._find(self._timebase.flush()))
+
+    def close(self) -> None:  # noqa: B027
+        """Nothing needs releasing."""
+
+    def _boxes(self, found: Rectangles) -> Boxes:
+        frame_us = self._config.frame_us
+        return np.array([(frame, self._origin_us + (frame - 1) * frame_us, *box) for frame, *box in found], BOX)
