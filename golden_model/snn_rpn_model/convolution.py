@@ -55,7 +55,7 @@ def _advance(neuron: np.void, now: int, decay: NDArray, most: int) -> None:
     leak, charge, fade = decay[age, 0], decay[age, 1], decay[age, 2]
     potential, current = neuron["potential"], neuron["current"]
     neuron["potential"] = min((leak * potential + charge * current + HALF) >> COEFFICIENT_FRACTION_BITS, most)
-    neuron["current"] = min((fade * current + HALF) >> COEFFICIENT_FRACTION_BITS, most)
+    neuron["current"] = (fade * current + HALF) >> COEFFICIENT_FRACTION_BITS
     neuron["tick"] = now
 
 

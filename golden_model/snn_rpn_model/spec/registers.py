@@ -35,7 +35,7 @@ def _state_bits(config: Config) -> int:
 REGISTERS = {register.name: register for register in (
     Register("identity", 0, "r", "The text SRP1", value=lambda _: IDENTITY),
     Register("build_hash", 1, "r", "CRC-32 of the build parameters", value=build_hash),
-    Register("sensor", 2, "r", "Height in the upper half, width in the lower", value=lambda c: c.height << 16 | c.width),
+    Register("sensor", 2, "r", "Height in bits 31:16, width in 15:0", value=lambda c: c.height << 16 | c.width),
     Register("events", 3, "r", "Events taken in, dropped ones included"),
     Register("dropped", 4, "r", "Events outside the sensor"),
     Register("origin_us", 8, "rw", "Timestamp at which frame 1 starts"),

@@ -1,0 +1,44 @@
+"""Small operators, spelled so that they stay fast and out of the DSP blocks."""
+
+from typing import Any
+
+from amaranth import Const, Mux, Value
+
+from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS
+
+
+def times(value: Value, constant: int) -> Value:
+    """A product by shifts and adds, with a run of ones costing two terms."""
+    width = max(((2 ** len(value) - 1) * constant).bit_length(), 1)
+    product: Value = Const(0)
+    for shift in range(constant.bit_length() + 1):
+        if constant >> shift & 3 == 3:
+            product, constant = product - (value << shift), constant + (1 << shift)
+        elif constant >> shift & 1:
+            product, constant = product + (value << shift), constant - (1 << shift)
+    return product[:width]
+
+
+def reciprocal(divisor: int, below: int) -> tuple[int, int]:
+    """The least (factor, shift) for which n * factor >> shift equals n // divisor, for every n below a bound."""
+    shift = 0
+    while any(n * -(-(2**shift) // divisor) >> shift != n // divisor for n in range(below)):
+        shift += 1
+    return -(-(2**shift) // divisor), shift
+
+
+def saturate(value: Value, bits: int) -> Value:
+    return value[:bits] | value[bits:].any().replicate(bits)
+
+
+def round_product(product: Value) -> Value:
+    """Drops the fraction bits that a table's coefficient brought."""
+    return (product + (1 << (COEFFICIENT_FRACTION_BITS - 1)))[COEFFICIENT_FRACTION_BITS:]
+
+
+def pick(choices: list[tuple[Any, Any]]) -> Value:
+    """The value whose flag is set, or 0. At most one may be."""
+    terms: list[Value] = [Mux(flag, value, 0) for flag, value in choices]
+    while len(terms) > 1:
+        terms = [*terms[2:], terms[0] | terms[1]]
+    return terms[0]

@@ -1,0 +1,26 @@
+"""Which engine holds which convolution neuron.
+
+A pixel lies in at most 2×2 windows. Neurons are dealt out by the parity of their column, and with four engines of
+their row too, so that those windows belong to different engines.
+"""
+
+from amaranth import Value
+from amaranth.lib import data
+
+from snn_rpn_hdl.arithmetic import times
+from snn_rpn_hdl.tokens import Token, cell_layout
+from snn_rpn_model.spec.config import Config
+
+
+class Banking:
+    def __init__(self, config: Config) -> None:
+        self.split_x, self.split_y = int(config.engines > 1), int(config.engines > 2)  # parity bits
+        self.parities = [(x, y) for y in range(1 + self.split_y) for x in range(1 + self.split_x)]
+        self._pitch = -(-config.x.neurons >> self.split_x)
+        self.depth = max(self._pitch * -(-config.y.neurons >> self.split_y), 2)
+        self.marks = data.ArrayLayout(data.StructLayout({"fired": 1, "address": range(self.depth)}), config.engines)
+        # With fewer than four engines a spike takes several of these. Only the first `counts`.
+        self.token = data.StructLayout({"kind": Token, "counts": 1, "cell": cell_layout(config), "marks": self.marks})
+
+    def address(self, bank_column: Value, bank_row: Value) -> Value:
+        return (times(bank_row, self._pitch) + bank_column)[: (self.depth - 1).bit_length()]

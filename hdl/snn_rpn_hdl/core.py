@@ -1,0 +1,67 @@
+"""The spiking region proposal network: events in, each frame's proposals out."""
+
+from itertools import pairwise
+from typing import Any
+
+from amaranth import Module
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from snn_rpn_hdl.convolution import Convolution
+from snn_rpn_hdl.memories import BankedRam, RamFactory
+from snn_rpn_hdl.proposals import ProposalBuffer
+from snn_rpn_hdl.records import RecordWriter
+from snn_rpn_hdl.refractory import Refractory
+from snn_rpn_hdl.registers import BUS, COUNTERS, Registers
+from snn_rpn_hdl.timebase import Timebase
+from snn_rpn_hdl.tokens import INPUT_WORD, OUTPUT_WORD
+from snn_rpn_hdl.windows import WindowIndex
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.registers import SETTINGS
+
+QUIET_CLOCKS = 4  # of `i.ready` with no input, after which every closed frame has left and the counters are final
+
+
+class Core(wiring.Component):
+    """Lines 1 to 12 of Algorithm 1. Time comes from timestamps alone, so stalls never change a result.
+
+    Registers start from `config`. Write them only between reset and the first input word.
+    After reset the core is `clearing` its memories, for about a clock per pixel, and soon holds up its input.
+    """
+
+    def __init__(self, config: Config, pixel_ram: RamFactory = BankedRam, neuron_ram: RamFactory = BankedRam) -> None:
+        self._config, self._pixel_ram, self._neuron_ram = config, pixel_ram, neuron_ram
+        super().__init__(
+            {
+                "i": In(stream.Signature(INPUT_WORD)),
+                "o": Out(stream.Signature(OUTPUT_WORD)),
+                "bus": In(BUS),
+                "clearing": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m, config = Module(), self._config
+        m.submodules.timebase = timebase = Timebase(config)
+        m.submodules.refractory = refractory = Refractory(config, self._pixel_ram)
+        m.submodules.windows = windows = WindowIndex(config)
+        m.submodules.convolution = convolution = Convolution(config, self._neuron_ram)
+        m.submodules.proposals = proposals = ProposalBuffer(config, self._neuron_ram)
+        m.submodules.records = records = RecordWriter(config)
+        blocks: list[Any] = [timebase, refractory, windows, convolution, proposals, records]
+
+        wiring.connect(m, wiring.flipped(self.i), timebase.i)
+        for source, sink in pairwise(blocks):
+            wiring.connect(m, source.o, sink.i)
+        wiring.connect(m, timebase.frames, records.frames)
+        wiring.connect(m, records.o, wiring.flipped(self.o))
+        m.d.comb += self.clearing.eq(refractory.clearing)
+
+        m.submodules.registers = registers = Registers(config)
+        wiring.connect(m, wiring.flipped(self.bus), registers.bus)
+        wiring.connect(m, registers.pixel_leak, refractory.pixel_leak)
+        wiring.connect(m, registers.decay, convolution.decay)
+        m.d.comb += [getattr(registers, name).eq(getattr(timebase, name)) for name in COUNTERS]
+        for name in (setting.name for setting in SETTINGS):
+            m.d.comb += [getattr(block, name).eq(getattr(registers, name)) for block in blocks if hasattr(block, name)]
+        return m

@@ -1,0 +1,150 @@
+"""Plain one-read, one-write memories, which every vendor's tools infer."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from amaranth import Array, Fragment, Module, Mux, Signal
+from amaranth.hdl import MemoryInstance
+from amaranth.lib import wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from snn_rpn_hdl.pipeline import delay, delay_flag
+
+# Memories of this name are cleared by logic after reset, so the tool flows drop their initial contents.
+UNINITIALISED = "uninitialised"
+
+
+class Ram(wiring.Component):
+    """Gives a word `latency` clocks after its address. A read sees the writes of earlier clocks.
+
+    A read of the word that is being written may give anything.
+    """
+
+    latency = 2  # a block RAM's output is too slow to feed logic without a register
+    interval = 1  # clocks from one read to the next
+
+    def __init__(self, depth: int, width: int) -> None:
+        self.depth, self.width = depth, width
+        address = max((depth - 1).bit_length(), 1)
+        super().__init__(
+            {
+                "read_address": In(address),
+                "read_data": Out(width),
+                "write": In(1),
+                "write_address": In(address),
+                "write_data": In(width),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules[UNINITIALISED] = memory = Memory(shape=self.width, depth=max(self.depth, 2), init=[])
+        writer, reader = memory.write_port(), memory.read_port()
+        m.d.comb += [
+            writer.en.eq(self.write),
+            writer.addr.eq(self.write_address),
+            writer.data.eq(self.write_data),
+            reader.addr.eq(self.read_address),
+            self.read_data.eq(delay(m, reader.data)),
+        ]
+        return m
+
+
+RamFactory = Callable[[int, int], Ram]
+
+
+class BankedRam(Ram):
+    """A deep memory, cut into banks of one RAM block with registers around them, to hold 100 MHz."""
+
+    MAX_BANKS = 48
+    MUX_BITS = 3  # of the bank's number, resolved per clock
+
+    def __init__(self, depth: int, width: int) -> None:
+        super().__init__(depth, width)
+        self._bank_bits = 11 if width <= 9 else 10 if width <= 18 else 9  # shapes of an 18 kbit block
+        while depth > self.MAX_BANKS << self._bank_bits:
+            self._bank_bits += 1
+        self._select_starts = range(self._bank_bits, len(self.read_address), self.MUX_BITS)
+        if self._select_starts:
+            self.latency = 1 + Ram.latency + len(self._select_starts)
+
+    def elaborate(self, platform: Any) -> Module:
+        if not self._select_starts:
+            return super().elaborate(platform)
+        m = Module()
+        read_address, write_address = delay(m, self.read_address), delay(m, self.write_address)
+        write_data = delay(m, self.write_data)
+        words = []
+        for number, start in enumerate(range(0, self.depth, 1 << self._bank_bits)):
+            m.submodules[f"bank{number}"] = bank = Ram(min(self.depth - start, 1 << self._bank_bits), self.width)
+            m.d.comb += [
+                bank.write.eq(delay_flag(m, self.write & (self.write_address[self._bank_bits :] == number))),
+                bank.write_address.eq(write_address),
+                bank.write_data.eq(write_data),
+                bank.read_address.eq(read_address),
+            ]
+            words.append(bank.read_data)
+        group = 1 << self.MUX_BITS
+        for level, start in enumerate(self._select_starts):
+            select = delay(m, read_address[start : start + self.MUX_BITS], Ram.latency + level)
+            words = [delay(m, Array(words[n : n + group])[select]) for n in range(0, len(words), group)]
+        m.d.comb += self.read_data.eq(words[0])
+        return m
+
+
+class SinglePortRam(Ram):
+    """Reads and writes take turns on one port, as in the iCE40's SPRAM. A write must not share a clock with a read."""
+
+    latency = 3
+    interval = 2
+
+    def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
+        super().__init__(depth, width)
+        self._attrs = attrs
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules[UNINITIALISED] = memory = Memory(shape=self.width, depth=self.depth, init=[], attrs=self._attrs)
+        writer, reader = memory.write_port(), memory.read_port()
+        address = delay(m, Mux(self.write, self.write_address, self.read_address))
+        m.d.comb += [
+            writer.en.eq(delay_flag(m, self.write)),
+            writer.addr.eq(address),
+            writer.data.eq(delay(m, self.write_data)),
+            reader.en.eq(~writer.en),
+            reader.addr.eq(address),
+            self.read_data.eq(delay(m, reader.data)),
+        ]
+        return m
+
+
+def table_write(depth: int, width: int) -> wiring.Signature:
+    return wiring.Signature({"enable": Out(1), "address": Out(range(depth)), "data": Out(width)})
+
+
+def table_lookup(block: Module, name: str, contents: list[int], write: Any, index: Any, enable: Any) -> Signal:
+    """A table that the host can rewrite, even while the pipeline that reads it stands still. Latency 1."""
+    block.submodules[name] = memory = Memory(shape=len(write.data), depth=len(contents), init=contents)
+    writer, reader = memory.write_port(), memory.read_port()
+    block.d.comb += [
+        writer.en.eq(write.enable),
+        writer.addr.eq(write.address),
+        writer.data.eq(write.data),
+        reader.en.eq(enable),
+        reader.addr.eq(index),
+    ]
+    return reader.data
+
+
+def memory_bits(design: Any) -> dict[str, int]:
+    """The size of every memory in an elaborated design, by its path."""
+    return dict(_memories(Fragment.get(design, None), ()))
+
+
+def _memories(fragment: Any, path: tuple[str, ...]) -> Iterator[tuple[str, int]]:
+    if isinstance(fragment, MemoryInstance):
+        data = fragment._data
+        yield ".".join(name for name in path if name not in ("pipeline", UNINITIALISED)), data.depth * data.shape
+    for number, (child, name, _) in enumerate(fragment.subfragments):
+        yield from _memories(child, (*path, name or str(number)))

@@ -1,0 +1,146 @@
+"""Timestamps become tick and frame tokens, and events outside the sensor are dropped."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
+from snn_rpn_hdl.registers import setting_ports
+from snn_rpn_hdl.tokens import INPUT_WORD, Token, pixel_token
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.words import INPUT_FIELDS, OUTPUT_BITS, Kind
+
+TIME_BITS = INPUT_FIELDS["t"]
+
+
+class Timebase(wiring.Component):
+    """One event a clock, latency 3. A stamp up to 2**31 µs in the past counts as now.
+
+    Each FRAME token is followed by that frame's number on `frames`; no input is taken until the number has gone.
+    A gap closes only the frame that was open, and gives only as many ticks as bring every neuron to rest.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "i": In(stream.Signature(INPUT_WORD)),
+                "o": Out(stream.Signature(pixel_token(config))),
+                "frames": Out(stream.Signature(OUTPUT_BITS)),
+                "events": Out(32),
+                "dropped": Out(32),
+                **setting_ports(config, "origin_us", "frame_us"),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        block, config, word = Module(), self._config, self.i.payload
+        pipe = Pipeline(block, self.o)
+        m = pipe.m
+
+        item = data.StructLayout({"t": TIME_BITS, "x": range(config.width), "y": range(config.height), "flush": 1})
+        incoming, head = Signal(item, reset_less=True), Signal(item, reset_less=True)
+        incoming_valid, incoming_event, incoming_inside, head_spikes = Signal(), Signal(), Signal(), Signal()
+        tick_due, frame_due = Signal(), Signal()
+        tick, frame_end = Signal(TIME_BITS - config.tick_shift), Signal(TIME_BITS, reset_less=True)
+        flowing = ~tick_due & ~frame_due
+        entering = pipe.take(self.i, flowing)
+        with m.If(flowing):
+            m.d.sync += [
+                incoming.t.eq(word.t - self.origin_us),
+                incoming.x.eq(word.x),
+                incoming.y.eq(word.y),
+                incoming.flush.eq(word.kind == Kind.FLUSH),
+                incoming_valid.eq(entering),
+                incoming_event.eq(entering & (word.kind == Kind.EVENT)),
+                incoming_inside.eq((word.x < config.width) & (word.y < config.height)),
+                head.eq(incoming),
+                head_spikes.eq(incoming_event & incoming_inside),
+                tick_due.eq(incoming_valid & ~incoming.flush & (tick - incoming.t[config.tick_shift :])[len(tick) - 1]),
+                frame_due.eq(incoming_valid & (incoming.flush | ~(incoming.t - frame_end)[TIME_BITS - 1])),
+            ]
+        for counter, counts in ((self.events, incoming_event), (self.dropped, incoming_event & ~incoming_inside)):
+            with block.If(delay_flag(block, pipe.advances & flowing & counts)):
+                block.d.sync += counter.eq(counter + 1)
+
+        spikes = flowing & head_spikes
+        ticks = self._catch_up_ticks(m, tick_due, tick, head.t[config.tick_shift :], spikes, wait=frame_due)
+        closes = self._catch_up_frames(block, pipe, frame_due, frame_end, head, incoming_valid)
+        token = Signal(pixel_token(config))
+        m.d.comb += [token.kind.eq(Cat(ticks, closes)), token.x.eq(head.x), token.y.eq(head.y)]
+        assert (Token.TICK.value, Token.FRAME.value) == (1, 2)
+        pipe.give(delay_flag(m, spikes | ticks | closes), delay(m, token))
+        return block
+
+    def _catch_up_ticks(self, m: Module, due: Signal, tick: Signal, target: Any, spikes: Any, wait: Signal) -> Signal:
+        """Steps `tick` to `target`. Returns when to send a TICK."""
+        sends = Signal()
+        # Lateral excitation lands a tick after the last spike, so rest comes one tick later too.
+        ticks_to_rest = Signal(range(self._config.horizon_ticks + 2))
+        arrived = delay(m, (tick == target) | (ticks_to_rest == 0))
+        with m.If(spikes):
+            m.d.sync += ticks_to_rest.eq(self._config.horizon_ticks + 1)
+        with m.FSM(name="ticks"):
+            with m.State("compare"), m.If(due & ~wait):
+                m.next = "decide"
+            with m.State("decide"):
+                m.next = "compare"
+                with m.If(arrived):
+                    m.d.sync += [tick.eq(target), due.eq(0)]
+                with m.Else():
+                    m.d.sync += [tick.eq(tick + 1), ticks_to_rest.eq(ticks_to_rest - 1)]
+                    m.d.comb += sends.eq(1)
+        return sends
+
+    def _catch_up_frames(
+        self, block: Module, pipe: Pipeline, due: Signal, frame_end: Signal, head: Any, started: Signal
+    ) -> Signal:
+        """Closes the open frame and finds the one that holds `head`. Returns when to send a FRAME."""
+        m, sends, offering = pipe.m, Signal(), Signal()
+        frame = Signal(OUTPUT_BITS, init=1)
+        lag = Signal(TIME_BITS, reset_less=True)  # long division shifts its quotient in
+        remainder = Signal(len(self.frame_us), reset_less=True)
+        steps = Signal(range(TIME_BITS), reset_less=True)
+        block.d.comb += [self.frames.valid.eq(offering), self.frames.payload.eq(frame)]
+
+        with m.FSM(name="frames"):
+            with m.State("unstarted"):
+                with m.If(started):
+                    m.next = "open"
+                m.d.sync += frame_end.eq(self.frame_us)
+            with m.State("open"), m.If(due):
+                m.next = "close"
+            with m.State("close"):
+                m.d.comb += sends.eq(1)
+                m.next = "wait"
+            with m.State("wait"), m.If(~offering):
+                m.next = "step"
+            with m.State("step"):
+                m.d.sync += [frame.eq(frame + 1), frame_end.eq(frame_end + self.frame_us)]
+                m.next = "measure"
+            with m.State("measure"):
+                m.d.sync += [lag.eq(head.t - frame_end), remainder.eq(0), steps.eq(0)]
+                m.next = "decide"
+            with m.State("decide"):
+                m.next = "divide"
+                with m.If(lag[-1] | head.flush):
+                    m.d.sync += due.eq(0)
+                    m.next = "open"
+            with m.State("divide"):
+                shifted = Cat(lag[-1], remainder)
+                reduced = shifted - self.frame_us
+                m.d.sync += [remainder.eq(Mux(reduced[-1], shifted, reduced)), lag.eq(Cat(~reduced[-1], lag))]
+                m.d.sync += steps.eq(steps + 1)
+                with m.If(steps == TIME_BITS - 1):
+                    m.next = "skip"
+            with m.State("skip"):
+                m.d.sync += [frame.eq(frame + lag), frame_end.eq(head.t - remainder)]
+                m.next = "step"
+
+        with block.If(sends & pipe.advances):
+            block.d.sync += offering.eq(1)
+        with block.Elif(self.frames.ready):
+            block.d.sync += offering.eq(0)
+        return sends

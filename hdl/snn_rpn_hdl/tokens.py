@@ -1,0 +1,44 @@
+"""What flows between the core's blocks."""
+
+from amaranth.lib import data, enum
+
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.geometry import Axis
+from snn_rpn_model.spec.words import INPUT_FIELDS, OUTPUT_BITS
+
+INPUT_WORD = data.StructLayout(INPUT_FIELDS)
+OUTPUT_WORD = data.StructLayout({"data": OUTPUT_BITS, "last": 1})
+
+
+class Token(enum.Enum, shape=2):
+    SPIKE = 0
+    TICK = 1
+    FRAME = 2  # the open frame has ended
+
+
+def pixel_token(config: Config) -> data.StructLayout:
+    return data.StructLayout({"kind": Token, "x": range(config.width), "y": range(config.height)})
+
+
+def _windows(axis: Axis) -> data.StructLayout:
+    return data.StructLayout({"last": range(axis.neurons), "two": 1})  # `two`: the window before holds the pixel too
+
+
+def cell_layout(config: Config) -> data.StructLayout:
+    """The neuron whose cell holds a pixel, in raster order, and the pixel's bins there. Empty if nothing is counted."""
+    neurons = config.x.neurons * config.y.neurons if config.bins else 1
+    bins = range(max(config.bins, 1))
+    return data.StructLayout({"neuron": range(neurons), "bin_x": bins, "bin_y": bins})
+
+
+def window_token(config: Config) -> data.StructLayout:
+    return data.StructLayout(
+        {"kind": Token, "x": _windows(config.x), "y": _windows(config.y), "cell": cell_layout(config)}
+    )
+
+
+def proposal_layout(config: Config) -> data.StructLayout:
+    counts = data.ArrayLayout(config.count_bits, 2 * config.bins)
+    return data.StructLayout(
+        {"ends_frame": 1, "column": range(config.x.neurons), "row": range(config.y.neurons), "counts": counts}
+    )
