@@ -26,6 +26,7 @@ def _library(config: Config) -> ctypes.CDLL:
     def make(folder: Path) -> None:
         with progress("Compiling the RTL, once for these build parameters"):
             cxxrtl.write_model(rtlil.convert(Core(config), emit_src=False), folder, debug_level=0)
+            cxxrtl.specialise_for_one_clock(folder)
             cxxrtl.compile_cxx("-O2", "-shared", "-fPIC", "-I.", HARNESS, "-o", "core.so", folder=folder)
 
     # Hashing the sources spares elaborating the design to find that it has not changed.
