@@ -8,6 +8,7 @@ from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.geometry import Axis
 
 MAX_SENSOR_SIDE = 2048
+MAX_SPIKES = 1_000_000
 FRACTION_BITS = 6  # of a convolution neuron's potential and current
 MAX_PIXEL_THRESHOLD = 7  # events; a pixel's potential has three integer bits
 
@@ -38,10 +39,10 @@ class Config:
 
     window: int = _parameter(8, "Side W of a convolution neuron's window, in pixels", span=(2, 64), build=True)
     stride: int = _parameter(6, "Distance S between windows, in pixels", build=True)
-    tau_m_ms: float = _parameter(5.0, "Membrane time constant of equation (1)")
-    tau_g_ms: float = _parameter(10.0, "Synaptic time constant of equation (2)")
+    tau_m_ms: float = _parameter(10.0, "Membrane time constant of equation (1)")
+    tau_g_ms: float = _parameter(40.0, "Synaptic time constant of equation (2)")
     weight: float = _parameter(1.0, "Current that one refractory spike adds")
-    threshold: float = _parameter(3.5, "Potential at which a convolution neuron fires")
+    threshold: float = _parameter(4.3, "Potential at which a convolution neuron fires")
     lateral_weight: float = _parameter(0.0, "Current that a firing neuron gives each of its eight neighbours")
     engines: int = _parameter(4, "Convolution neurons updated per clock", choices=[1, 2, 4], build=True)
 
@@ -49,8 +50,18 @@ class Config:
         "trimmed", "Boxes cut to the spikes, or unions of windows", choices=["trimmed", "windows"], build=True
     )
     bin_px: int = _parameter(2, "Pixels per bin of the spike counts that trim a box", build=True)
-    trim: float = _parameter(0.03, "Share of a cluster's spikes cut from each side", span=(0, 0.25))
-    min_area: int = _parameter(120, "Least area of a box, in pixels", span=(0, MAX_SENSOR_SIDE**2))
+    trim: float = _parameter(0.027, "Share of a box's spikes cut from its left and from its right", span=(0, 0.25))
+    trim_vertical: float = _parameter(0.012, "Share cut from its top and from its bottom", span=(0, 0.25))
+    valley: float = _parameter(0.5, "A dip below this share of its peaks parts two upright objects", span=(0, 1))
+    stagger: float = _parameter(0.6, "The same for objects of any shape that lie corner to corner", span=(0, 1))
+    memory_frames: int = _parameter(16, "Frames for which an unseen object is remembered, at most", span=(0, 64))
+    steady_spikes: int = _parameter(160, "Spikes at which a frame weighs as much as a box's past", span=(0, MAX_SPIKES))
+    min_spikes: int = _parameter(50, "Spikes in a frame that make a box", span=(0, MAX_SPIKES))
+    min_density: float = _parameter(
+        0.15, "Spikes in a frame, per pixel of its area, that a box also needs", span=(0, 4)
+    )
+    travel_px: int = _parameter(12, "A journey this long makes a box of a fainter object", span=(0, MAX_SENSOR_SIDE))
+    min_area: int = _parameter(0, "Least area of a box, in pixels", span=(0, MAX_SENSOR_SIDE**2))
 
     def __post_init__(self) -> None:
         for parameter in fields(self):

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from snn_rpn_model.spec.config import Config
 
 EVENT = np.dtype([("t", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")])  # t in µs; the network ignores p
-BOX = np.dtype([("frame", "<i8"), ("t_us", "<i8"), ("x", "<i4"), ("y", "<i4"), ("w", "<i4"), ("h", "<i4")])
+# `score` is a confidence from 0 to 1, in whole hundredths.
+BOX = np.dtype([("frame", "<i8"), ("t_us", "<i8"), *((name, "<i4") for name in "xywh"), ("score", "<f8")])
 # Frames from 1 and pixels from 0, as in BOX. `ignore` marks a region in which boxes are neither right nor wrong.
 LABEL = np.dtype([("frame", "<i8"), *((name, "<f8") for name in "xywh"), ("track", "<i8"), ("ignore", "?")])
 

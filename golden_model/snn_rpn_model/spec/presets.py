@@ -1,5 +1,6 @@
 """Named configurations."""
 
+import math
 from collections.abc import Callable
 from dataclasses import fields
 from difflib import get_close_matches
@@ -8,9 +9,37 @@ from typing import Any
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 
+BINS_ACROSS = 160  # of a large sensor, which is taken to see the same scene in more detail
+NOISE_HZ = 1.0  # per pixel: the background that must give no boxes
+SHORT_FRAME_MS, LONG_FRAME_MS = 30, 100
+
 
 def _default(scene: Config) -> dict[str, Any]:
-    return {}
+    """`Config`'s own defaults, scaled. Build parameters follow the sensor alone, so a board serves any frame rate."""
+    bin_px = max(max(scene.width, scene.height) // BINS_ACROSS, scene.bin_px)
+    zoom = bin_px / scene.bin_px
+    window = round(scene.window * zoom)
+    # A short frame holds fewer of an object's spikes. A long one holds no more of them per pixel, but more noise.
+    brevity, excess = min(scene.frame_ms / SHORT_FRAME_MS, 1), max(scene.frame_ms / LONG_FRAME_MS, 1)
+    return {
+        "window": window,
+        "stride": round(scene.stride * zoom),
+        "bin_px": bin_px,
+        "threshold": _above_noise(scene, window),
+        "steady_spikes": round(scene.steady_spikes * zoom**2),
+        "min_spikes": round(scene.min_spikes * zoom**2 * brevity),
+        "min_density": round(min(scene.min_density * brevity * excess, 3), 3),
+        "travel_px": round(scene.travel_px * zoom),
+    }
+
+
+def _above_noise(scene: Config, window: int) -> float:
+    """A potential that noise seldom reaches within a frame. Mean and variance are from Campbell's theorem."""
+    spikes_per_ms = NOISE_HZ / 1000 * window**2
+    mean = spikes_per_ms * scene.tau_g_ms
+    variance = mean * scene.tau_g_ms / (2 * (scene.tau_g_ms + scene.tau_m_ms))
+    deviations = 1.75 + 0.35 * max(math.log2(scene.frame_ms / (scene.tau_g_ms + scene.tau_m_ms)), 0)
+    return round(mean + deviations * math.sqrt(variance), 1)
 
 
 def _paper(scene: Config) -> dict[str, Any]:

@@ -1,0 +1,189 @@
+"""Each group is cut where it holds two objects, and each piece is trimmed to its spikes.
+
+Both steps read a group's two profiles: its spikes summed by column bin and by row bin. A valley in a profile may
+be the gap between two objects, or the plain middle of one vehicle. The shapes on its two sides tell which.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from snn_rpn_model.clustering.groups import Groups
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.formats import Proposals
+from snn_rpn_model.spec.geometry import Axis
+
+X, Y = 0, 1
+FRACTION_BITS = 8  # of a share, and of a position in pixels
+ONE = 1 << FRACTION_BITS
+MAX_CUT_DEPTH = 3  # bounds the work: a group gives at most eight pieces
+VALLEY_DOUBT = 3  # spikes added to a valley, so that a chance gap in a faint object is not one
+LEAST_SPIKES = 2
+PIECE = np.dtype([("frame", np.int64), ("spikes", np.int32), ("low", np.int32, 2), ("high", np.int32, 2)], align=True)
+
+
+class CutCodes(NamedTuple):
+    """Shares, out of `ONE`."""
+
+    trim: tuple[int, int]
+    valley: int
+    stagger: int
+
+
+def cut_codes(config: Config) -> CutCodes:
+    trim = (round(config.trim * ONE), round(config.trim_vertical * ONE))
+    return CutCodes(trim, round(config.valley * ONE), round(config.stagger * ONE))
+
+
+def bin_edges(axis: Axis, cells: int) -> NDArray[np.int64]:
+    """The first pixel of each bin of so many cells, and the end of the last."""
+    cell, within = np.divmod(np.arange(cells * axis.bins + 1), axis.bins)
+    edges = np.minimum(axis.margin + cell * axis.stride + within * axis.bin_px, axis.pixels)
+    edges[0] = 0
+    return edges
+
+
+class _Cells(NamedTuple):
+    members: NDArray  # indices of proposals, group by group
+    places: NDArray  # by proposal and axis
+    counts: NDArray  # by proposal, axis and bin
+
+
+class Cutter:
+    def __init__(self, config: Config) -> None:
+        cells = max(config.x.neurons, config.y.neurons)
+        self._edges = np.stack([bin_edges(config.x, cells), bin_edges(config.y, cells)])
+        self._codes = cut_codes(config)
+
+    def cut(self, proposals: Proposals, groups: Groups) -> NDArray[np.void]:
+        """Pieces in the order of their groups; of a cut, the left or upper side comes first."""
+        places = np.stack([proposals["column"], proposals["row"]], axis=1)
+        counts = np.ascontiguousarray(proposals["counts"]).reshape(len(proposals), 2, -1)
+        cells = _Cells(groups.members.copy(), places, counts)
+        return _cut(proposals["frame"].copy(), cells, groups.bounds, self._edges, self._codes)
+
+
+class _Span(NamedTuple):
+    """The bins from `low` up to `high`, and what is still to be cut from the first and the last, in 1/ONE spikes."""
+
+    low: int
+    high: int
+    low_excess: int
+    high_excess: int
+
+
+@njit(cache=True, nogil=True)
+def _cut(frames: NDArray, cells: _Cells, bounds: NDArray, edges: NDArray, codes: CutCodes) -> NDArray[np.void]:
+    bins = cells.counts.shape[2]
+    pieces, total = np.empty(len(frames), PIECE), 0
+    profiles, scratch = np.empty(edges.shape, np.int64), np.empty(edges.shape, np.int64)
+    pending = [(bounds[group - 1], bounds[group], 0) for group in range(len(bounds) - 1, 0, -1)]
+    while pending:
+        start, stop, depth = pending.pop()
+        spikes, across = _profile(profiles, X, cells, start, stop, codes)
+        spikes_by_row, down = _profile(profiles, Y, cells, start, stop, codes)
+        if min(spikes, spikes_by_row) < LEAST_SPIKES:
+            continue
+        for axis in range(2 if depth < MAX_CUT_DEPTH else 0):
+            at, floor, peak = _deepest_valley(profiles, scratch, axis, (across, down)[axis], bins + 1)
+            if floor * ONE >= peak * (codes.valley + codes.stagger):
+                continue  # no shape would make this a cut
+            # A cell goes to the side that holds its middle bin.
+            middle = _partition(cells, start, stop, axis, (at - bins // 2) // bins)
+            wider_side = max(at - across.low, across.high - at - 1)
+            both_upright = axis == X and is_upright(wider_side, down.high - down.low)
+            limit = both_upright * codes.valley + _stagger(scratch, 1 - axis, cells, start, middle, stop, codes)
+            if start < middle < stop and floor * ONE < peak * limit:
+                pending.append((middle, stop, depth + 1))
+                pending.append((start, middle, depth + 1))
+                break
+        else:
+            piece = pieces[total]
+            piece["frame"], piece["spikes"] = frames[cells.members[start]], spikes
+            for axis in (X, Y):
+                piece["low"][axis], piece["high"][axis] = _in_pixels((across, down)[axis], profiles, edges, axis)
+            total += 1
+    return pieces[:total]
+
+
+@njit(cache=True)
+def is_upright(width: int, height: int) -> bool:
+    """As a walker is, and neither half of a car."""
+    return 3 * width <= 2 * height
+
+
+@njit(cache=True)
+def _profile(profiles: NDArray, axis: int, cells: _Cells, start: int, stop: int, codes: CutCodes) -> tuple[int, _Span]:
+    """Sums these members' counts along an axis. Gives their spikes, and the bins left once each end is trimmed."""
+    members, places, counts = cells
+    bins = counts.shape[2]
+    low, high, spikes = profiles.shape[1], 0, 0
+    for index in range(start, stop):
+        first = places[members[index], axis] * bins
+        low, high = min(low, first), max(high, first + bins)
+    for at in range(low, high):
+        profiles[axis, at] = 0
+    for index in range(start, stop):
+        member = members[index]
+        for which in range(bins):
+            profiles[axis, places[member, axis] * bins + which] += counts[member, axis, which]
+            spikes += counts[member, axis, which]
+
+    low_excess = high_excess = spikes * codes.trim[axis]
+    while spikes and profiles[axis, low] * ONE <= low_excess:
+        low_excess -= profiles[axis, low] * ONE
+        low += 1
+    while spikes and profiles[axis, high - 1] * ONE <= high_excess:
+        high_excess -= profiles[axis, high - 1] * ONE
+        high -= 1
+    return spikes, _Span(low, high, low_excess, high_excess)
+
+
+@njit(cache=True)
+def _in_pixels(span: _Span, profiles: NDArray, edges: NDArray, axis: int) -> tuple[int, int]:
+    """Takes the spikes of the two end bins to be evenly spread."""
+    first, last = span.low, span.high - 1
+    low_share, high_share = span.low_excess // profiles[axis, first], span.high_excess // profiles[axis, last]
+    low = edges[axis, first] * ONE + low_share * (edges[axis, first + 1] - edges[axis, first])
+    high = edges[axis, last + 1] * ONE - high_share * (edges[axis, last + 1] - edges[axis, last])
+    return low, high
+
+
+@njit(cache=True)
+def _deepest_valley(profiles: NDArray, peaks: NDArray, axis: int, span: _Span, margin: int) -> tuple[int, int, int]:
+    """Its bin, its floor, and the lower of the peaks on its two sides. It keeps `margin` bins from each end."""
+    peak = 0
+    for at in range(span.high - 1, span.low - 1, -1):
+        peaks[axis, at], peak = peak, max(peak, profiles[axis, at])
+    best, best_floor, best_peak, peak = 0, 1, 0, 0
+    for at in range(span.low, span.high - margin):
+        floor, lower_peak = profiles[axis, at] + VALLEY_DOUBT, min(peak, peaks[axis, at])
+        if at >= span.low + margin and floor * best_peak < best_floor * lower_peak:
+            best, best_floor, best_peak = at, floor, lower_peak
+        peak = max(peak, profiles[axis, at])
+    return best, best_floor, best_peak
+
+
+@njit(cache=True)
+def _partition(cells: _Cells, start: int, stop: int, axis: int, last_place: int) -> int:
+    """Moves the members up to `last_place` to the front, and gives the index of the first of the others."""
+    members, middle = cells.members, start
+    for index in range(start, stop):
+        if cells.places[members[index], axis] <= last_place:
+            members[index], members[middle] = members[middle], members[index]
+            middle += 1
+    return middle
+
+
+@njit(cache=True)
+def _stagger(scratch: NDArray, axis: int, cells: _Cells, start: int, middle: int, stop: int, codes: CutCodes) -> int:
+    """From 0, where one side spans all of the other along this axis, to `codes.stagger`, where they do not meet."""
+    spikes, one = _profile(scratch, axis, cells, start, middle, codes)
+    other_spikes, other = _profile(scratch, axis, cells, middle, stop, codes)
+    if not (spikes and other_spikes):
+        return 0
+    shorter = min(one.high - one.low, other.high - other.low)
+    overlap = max(min(one.high, other.high) - max(one.low, other.low), 0)
+    return codes.stagger * (shorter - overlap) // shorter
