@@ -9,11 +9,12 @@ from snn_rpn_model.spec.presets import preset
 
 if TYPE_CHECKING:
     from snn_rpn.detector import Detector, detect
+    from snn_rpn.recording import open_recording
 
-__all__ = ["Config", "Detector", "UserError", "detect", "preset"]
+__all__ = ["Config", "Detector", "UserError", "detect", "open_recording", "preset"]
 
 # Imported on first use, so that the command line starts without NumPy and Numba.
-_LAZY = {"Detector": "snn_rpn.detector", "detect": "snn_rpn.detector"}
+_LAZY = {"Detector": "snn_rpn.detector", "detect": "snn_rpn.detector", "open_recording": "snn_rpn.recording"}
 
 
 def __getattr__(name: str) -> Any:

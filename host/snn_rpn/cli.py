@@ -1,12 +1,14 @@
 """The `snn-rpn` command. Each module of `commands` is one subcommand, and imports what is slow only when it runs."""
 
 import pkgutil
+import signal
 from importlib import import_module
 from typing import Any
 
 import click
 
 from snn_rpn import commands
+from snn_rpn.errors import describe
 from snn_rpn_model.spec.errors import UserError
 
 
@@ -28,10 +30,11 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # Click leaves quietly when the reader of a pipe does
         except (UserError, OSError) as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(describe(error)) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="snn-rpn")
 def main() -> None:
     """Bounding boxes from an event camera, on an FPGA or in a bit-accurate model."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that drafts are cleared away

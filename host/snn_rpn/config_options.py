@@ -22,6 +22,15 @@ class ConfigChoice:
     preset: str
     parameters: dict[str, Any]
     sensor: tuple[int, int] | None  # as given by --sensor
+    path: Path | None = None  # as given by --config
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """The sensor's, if the options or the file set both sides."""
+        if not self.parameters.keys() >= {"width", "height"}:
+            return None
+        config = self.config()
+        return config.width, config.height
 
     def config(self, **fallbacks: Any) -> Config:
         """`fallbacks`, such as a recording's size, fill in what the user left open."""
@@ -32,8 +41,11 @@ def _sensor(text: str) -> tuple[int, int]:
     try:
         width, height = map(int, text.lower().replace("×", "x").split("x"))
     except ValueError:
-        raise UserError(f"--sensor takes WIDTHxHEIGHT, such as 240x180, not {text!r}") from None
+        raise click.BadParameter(f"{text!r} is not WIDTHxHEIGHT, such as 240x180") from None
     return width, height
+
+
+sensor_option = click.option("--sensor", type=_sensor, metavar="WxH", help="Sensor size in pixels.")
 
 
 def _assignment(text: str) -> tuple[str, Any]:
@@ -51,25 +63,24 @@ def config_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @click.option("--preset", "preset_name", type=click.Choice(list(PRESETS)), default="default", show_default=True)
     @click.option("--config", "config_path", type=Path, metavar="FILE", help="Parameters as TOML, over the preset.")
-    @click.option("--sensor", metavar="WxH", help="Sensor size in pixels.")
+    @sensor_option
     @click.option("--frame-ms", type=float, help=f"Frame period.  [default: {Config.frame_ms}]")
     @click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Any parameter; may be repeated.")
     @functools.wraps(command)
     def with_choice(
         preset_name: str,
         config_path: Path | None,
-        sensor: str | None,
+        sensor: tuple[int, int] | None,
         frame_ms: float | None,
         assignments: tuple[str, ...],
         **others: Any,
     ) -> None:
         parameters = read_parameters(config_path) if config_path else {}
-        size = None if sensor is None else _sensor(sensor)
-        if size:
-            parameters["width"], parameters["height"] = size
+        if sensor:
+            parameters["width"], parameters["height"] = sensor
         if frame_ms is not None:
             parameters["frame_ms"] = frame_ms
         parameters.update(map(_assignment, assignments))
-        command(choice=ConfigChoice(preset_name, parameters, size), **others)
+        command(choice=ConfigChoice(preset_name, parameters, sensor, config_path), **others)
 
     return with_choice

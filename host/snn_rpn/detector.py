@@ -1,17 +1,21 @@
 """Events in, boxes out, on any back end."""
 
+import logging
 from collections.abc import Callable
 from typing import Protocol, Self
 
 import numpy as np
 
-from snn_rpn.events import as_events
+from snn_rpn.events import NEVER_US, as_events, default_origin_us
 from snn_rpn.extras import needs_extra
+from snn_rpn.sanitiser import Sanitiser
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, Boxes, Events, Proposals
+
+log = logging.getLogger(__name__)
 
 
 class Core(Protocol):
@@ -82,39 +86,49 @@ class Detector:
     """Takes a stream of events in chunks of any size, and gives each frame's boxes when the frame closes.
 
     Frame 1 starts at `origin_us`: by default the last multiple of the frame period at or before the first event.
+    Events pass through a `Sanitiser`; `stats` counts what it drops or changes, and `flush` logs a warning of it.
     """
 
     def __init__(self, config: Config, backend: str | BackendFactory = "model", origin_us: int | None = None) -> None:
         if isinstance(backend, str) and backend not in BACKENDS:
             raise UserError(f"backend = {backend!r} is not one of {', '.join(BACKENDS)}")
         self.config = config
-        self.origin_us = origin_us
+        self.origin_us = None if origin_us is None else _whole_us(origin_us, "the origin")
         self._start = BACKENDS[backend] if isinstance(backend, str) else backend
         self._backend: Backend | None = None
+        self._sanitiser = Sanitiser(config.width, config.height, origin_us=self.origin_us)
 
     @property
     def stats(self) -> dict[str, int]:
-        """`events`, `dropped` (outside the sensor), and what else the back end counts."""
-        return dict(self._backend.stats) if self._backend else {"events": 0, "dropped": 0}
+        """`events` given, those `dropped`, the sanitiser's other counts, and what else the back end counts."""
+        ours, theirs = self._sanitiser.counts, self._backend.stats if self._backend else {}
+        return ours | theirs | {"events": ours["events"], "dropped": ours["dropped"] + theirs.get("dropped", 0)}
 
     def feed(self, events: Events) -> Boxes:
         """`events` is a structured array with fields `t` (µs), `x` and `y`."""
-        events = as_events(events)
+        return self._pass_on(self._sanitiser.feed(as_events(events)))
+
+    def advance(self, t_us: int) -> Boxes:
+        """Lets time pass with no event, so that a quiet sensor's frame closes."""
+        held, now_us = self._sanitiser.advance(_whole_us(t_us, "the time"))
+        boxes = self._pass_on(held)
+        return np.concatenate([boxes, self._backend.advance(now_us)]) if self._backend else boxes
+
+    def flush(self) -> Boxes:
+        """Closes the last, partial frame."""
+        boxes = self._pass_on(self._sanitiser.flush())
+        for warning in self._sanitiser.warnings:
+            log.warning(warning)
+        return np.concatenate([boxes, self._backend.flush()]) if self._backend else boxes
+
+    def _pass_on(self, events: Events) -> Boxes:
         if not len(events):
             return np.empty(0, BOX)
         if self._backend is None:
             if self.origin_us is None:
-                self.origin_us = int(events["t"][0]) // self.config.frame_us * self.config.frame_us
+                self.origin_us = default_origin_us(events["t"][0], self.config.frame_us)
             self._backend = self._start(self.config, self.origin_us)
         return self._backend.feed(events)
-
-    def advance(self, t_us: int) -> Boxes:
-        """Lets time pass with no event, so that a quiet sensor's frame closes."""
-        return self._backend.advance(t_us) if self._backend else np.empty(0, BOX)
-
-    def flush(self) -> Boxes:
-        """Closes the last, partial frame."""
-        return self._backend.flush() if self._backend else np.empty(0, BOX)
 
     def close(self) -> None:
         """Releases a simulator or a serial port."""
@@ -134,3 +148,9 @@ def detect(
     """All the boxes of a recording that is in memory."""
     with Detector(config, backend, origin_us) as detector:
         return np.concatenate([detector.feed(events), detector.flush()])
+
+
+def _whole_us(t_us: int, what: str) -> int:
+    if not abs(t_us) < NEVER_US or t_us != int(t_us):
+        raise UserError(f"{what} must be a whole number of µs on the events' clock, not {t_us}")
+    return int(t_us)

@@ -1,20 +1,90 @@
 """Users' arrays become the one event type that the back ends take."""
 
-import numpy as np
+import re
+from collections.abc import Iterable, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
+from snn_rpn.reading import TIME_UNITS_NS
+from snn_rpn.tables import find_columns
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 
+OUTSIDE = np.iinfo(EVENT["x"]).max  # stands for a coordinate that does not fit its field
+NEVER_US = 2**60  # stands for a time that is not a number, or too large to compute with
+ALIASES = {
+    "t": {time + unit for time in ("t", "ts", "time", "timestamp", "timestamps") for unit in ("", *TIME_UNITS_NS)},
+    "x": {"x", "xs", "col", "column"},
+    "y": {"y", "ys", "row"},
+    "p": {"p", "ps", "pol", "polarity", "polarities", "on"},
+}
+_OPAQUE = np.dtype((np.void, EVENT.itemsize))  # NumPy copies these whole, several times faster than field by field
 
-def as_events(array: Events) -> Events:
-    """Copies only where the layout differs. A coordinate that does not fit its field stays outside any sensor."""
+
+def as_events(array: NDArray) -> Events:
+    """From a structured array with times in µs. Copies only where the layout differs."""
+    if not isinstance(array, np.ndarray) or not array.dtype.names or array.ndim != 1:
+        raise UserError("events must be a one-dimensional structured array with the fields t (in µs), x and y")
     if array.dtype == EVENT:
         return np.ascontiguousarray(array)
-    if not {"t", "x", "y"} <= set(array.dtype.names or ()):
-        raise UserError(f"events need the fields t, x and y, but have the type {array.dtype}")
-    events = np.zeros(len(array), EVENT)
-    events["t"] = array["t"]
-    outside = np.iinfo(EVENT["x"]).max
+    names = array.dtype.names
+    places = find_columns(names, ALIASES, "txy")
+    columns = {role: array[names[place]] for role, place in places.items()}
+    unit = unit_of(names[places["t"]])
+    if unit is None and has_fractions(columns["t"]):
+        raise UserError("t has fractions, but must be in whole µs: for seconds, give np.rint(t * 1e6)")
+    return from_columns(columns, unit or "us")
+
+
+def from_columns(columns: dict[str, NDArray], unit: str) -> Events:
+    """A time or a coordinate that does not fit its field stays far from any real one: it never wraps around."""
+    events = np.zeros(len(columns["t"]), EVENT)
+    events["t"] = _microseconds(columns["t"], TIME_UNITS_NS[unit])
     for axis in "xy":
-        events[axis] = np.where((array[axis] < 0) | (array[axis] > outside), outside, array[axis].astype(np.int64))
+        values = columns[axis]
+        if values.dtype.kind == "f":
+            values = np.rint(values, dtype=float)
+        if len(values) and not 0 <= values.min().item() <= values.max().item() <= OUTSIDE:
+            values = np.where((values >= 0) & (values <= OUTSIDE), values, np.uint16(OUTSIDE))
+        events[axis] = values
+    if "p" in columns:
+        events["p"] = columns["p"] > 0
     return events
+
+
+def unit_of(heading: str) -> str | None:
+    """The unit in a heading such as `t_ns` or `Time (s)`."""
+    word = re.sub(r"[\W_]", "", heading.lower().replace("µ", "u").replace("μ", "u"))
+    for long, short in (("milli", "m"), ("micro", "u"), ("nano", "n"), ("seconds", "s"), ("sec", "s")):
+        word = word.replace(long, short)
+    unit = re.sub(r"^(timestamps$|timestamp|time|ts$|ts(?=[mun]?s)|t)", "", word)
+    return "s" if re.fullmatch(r"t[\W_]+s\W*", heading.lower()) else unit if unit in TIME_UNITS_NS else None
+
+
+def has_fractions(values: NDArray) -> bool:
+    return values.dtype.kind == "f" and bool((np.abs(np.modf(values)[0]) > 0).any())
+
+
+def default_origin_us(first_us: int, frame_us: int) -> int:
+    """Where frame 1 starts: the last multiple of the frame period at or before the first event."""
+    return int(first_us) // frame_us * frame_us
+
+
+def join(chunks: Iterable[Events]) -> Events:
+    parts: Sequence[NDArray] = [chunk.view(_OPAQUE) for chunk in chunks]
+    return (parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, _OPAQUE), *parts])).view(EVENT)
+
+
+def select(events: Events, wanted: NDArray[np.bool_]) -> Events:
+    return events.view(_OPAQUE)[wanted].view(EVENT)
+
+
+def _microseconds(times: NDArray, unit_ns: int) -> NDArray:
+    if times.dtype.kind == "f" or unit_ns > 1000:
+        with np.errstate(over="ignore"):
+            scaled = np.rint(times.astype(float) * (unit_ns / 1000))
+        return np.nan_to_num(scaled, nan=NEVER_US).clip(-NEVER_US, NEVER_US)
+    if times.dtype == np.uint64:
+        times = np.minimum(times, np.iinfo(np.int64).max)
+    return times if unit_ns == 1000 else times.astype(np.int64) // 1000

@@ -1,11 +1,20 @@
 """Files that appear whole or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from snn_rpn_model.spec.errors import UserError
+
+
+def keep_apart(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuses outputs that would replace an input, or each other."""
+    taken = {path.resolve(): "is also an input" for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken and not path.is_char_device() and not path.is_fifo():
+            raise UserError(f"the output {path} {taken[path.resolve()]}; choose another name")
+        taken[path.resolve()] = "would be written twice"
 
 
 @contextmanager

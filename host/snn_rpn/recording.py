@@ -1,29 +1,163 @@
 """A recording in any format, as chunks of sane events."""
 
-from collections.abc import Iterator
+import itertools
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from snn_rpn.events import as_events
+from snn_rpn.errors import naming
+from snn_rpn.events import default_origin_us, join
+from snn_rpn.readers import open_source
+from snn_rpn.readers.source import Request, Source
+from snn_rpn.reading import Reading
+from snn_rpn.sanitiser import Sanitiser
+from snn_rpn.sensor_size import SensorSize
+from snn_rpn.view import View
+from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
+
+STANDARD_INPUT = Path("-")
+PEEK_BYTES = 1 << 16
+MAX_KEPT_EVENTS = 1 << 23  # up to this many, a file that had to be read for its size is not read again
+
+log = logging.getLogger(__name__)
 
 
 class Recording:
-    def __init__(self, path: Path) -> None:
-        with np.load(path) as clip:
-            self._events, self.width, self.height = as_events(clip["events"]), int(clip["width"]), int(clip["height"])
+    """`width` and `height` are those of the events that it gives. Its warnings go to `logging`, each once.
+
+    `default_sensor` is the size to assume where neither `reading` nor the file has one.
+    """
+
+    def __init__(self, path: Path, reading: Reading, default_sensor: tuple[int, int] | None = None) -> None:
+        self.name = "standard input" if path == STANDARD_INPUT else str(path)
+        self.is_pipe = path == STANDARD_INPUT or path.is_fifo() or path.is_char_device()
+        self.warnings: list[str] = []
+        self.counts: dict[str, int] = {}  # of the latest pass: the sanitiser's, and `excluded` by the options
+        self.share_read: float | None = None
+        self._path, self._reading = path, reading
+        self._raw_chunks: Iterator[Events] | None = self._open()
+        with naming(self.name):
+            next(self._raw_chunks)
+            sensor = self._settle_sensor(default_sensor)
+            flips = (reading.flip_x != self._source.x_from_right, reading.flip_y != self._source.y_from_bottom)
+            self.view = View(sensor, *flips, reading.roi or (0, 0, *sensor), reading.masks, reading.binning)
+        self.format = self._source.format
+        self.width, self.height = self.view.size
+        self._first_us: int | None = None
+        self._started: Iterator[Events] | None = None
 
     def origin_us(self, frame_us: int) -> int:
-        return int(self._events["t"][0]) // frame_us * frame_us
+        """Where frame 1 starts by default. A time range, a region or a mask does not move it."""
+        if self._first_us is None and self._started is None:
+            chunks = self._one_pass()
+            self._started = itertools.chain(list(itertools.islice(chunks, 1)), chunks)
+        return default_origin_us(self._first_us or 0, frame_us)
 
     def chunks(self) -> Iterator[Events]:
-        yield self._events
+        """From the start, each time. A file's next chunk is decoded while the caller works on this one."""
+        chunks, self._started = self._started or self._one_pass(), None
+        return chunks if self.is_pipe else _ahead(chunks)
 
     def read(self) -> Events:
-        return self._events
+        return join(self.chunks())
+
+    def _warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+            log.warning("%s: %s", self.name, message)
+
+    def _open(self) -> Iterator[Events]:
+        """Stops once after the header, with an empty chunk, so that the files close with the generator."""
+        with ExitStack() as resources:
+            if self._path == STANDARD_INPUT:
+                file = sys.stdin.buffer
+            else:
+                file = resources.enter_context(self._path.open("rb", buffering=PEEK_BYTES))
+            path = None if self.is_pipe else self._path
+            options = (self._reading.time_unit, self._reading.columns)
+            self._source: Source = open_source(
+                Request(cast(BufferedReader, file), path, *options, self._warn, resources)
+            )
+            yield join([])
+            count, file_bytes = 0, path.stat().st_size if path else 0
+            for chunk in self._source.chunks:
+                count += len(chunk)
+                if self._source.length:
+                    self.share_read = count / self._source.length
+                elif file_bytes:
+                    self.share_read = file.tell() / file_bytes
+                yield chunk
+
+    def _take_raw_chunks(self) -> Iterator[Events]:
+        if self._raw_chunks is None and self.is_pipe:
+            raise UserError("a pipe can be read only once")
+        chunks, self._raw_chunks = self._raw_chunks or self._open(), None
+        return chunks
+
+    def _settle_sensor(self, default: tuple[int, int] | None) -> tuple[int, int]:
+        given, stated = self._reading.sensor, self._source.size
+        if given and stated and given != stated:
+            self._warn("the file says {}x{}, but the sensor is taken to be {}x{}".format(*stated, *given))
+        if sensor := given or stated or default:
+            return sensor
+        if self.is_pipe:
+            raise UserError("the stream does not state the sensor's size; give --sensor WxH")
+        size, kept = SensorSize(), []
+        for chunk in _ahead(self._take_raw_chunks()):
+            size.feed(chunk)
+            kept = [*kept, chunk] if size.events <= MAX_KEPT_EVENTS else []
+        self._raw_chunks = iter(kept) if kept else None
+        sensor = size.estimate()
+        self._warn("the file does not state the sensor's size; the events suggest {}x{} (see --sensor)".format(*sensor))
+        return sensor
+
+    def _one_pass(self) -> Iterator[Events]:
+        sanitiser = Sanitiser(*self.view.sensor, self._source.wrap_us)
+        given = 0
+        with naming(self.name):
+            for chunk in self._within_time_range(sanitiser.clean(self._take_raw_chunks())):
+                chunk = self.view.apply(chunk)
+                given += len(chunk)
+                if len(chunk):
+                    yield chunk
+        counts = sanitiser.counts
+        self.counts = counts | {"excluded": counts["events"] - counts["dropped"] - given}
+        for warning in sanitiser.warnings:
+            self._warn(warning)
+        if self.counts["excluded"]:
+            self._warn(f"events left out by the time range, the region or the masks: {self.counts['excluded']:,}")
+        if not counts["events"]:
+            self._warn("there are no events")
+
+    def _within_time_range(self, chunks: Iterable[Events]) -> Iterator[Events]:
+        start_us, stop_us = (np.rint(seconds * 1e6) for seconds in (self._reading.start_s, self._reading.stop_s))
+        for chunk in filter(len, chunks):
+            if self._first_us is None:
+                self._first_us = int(chunk["t"][0])
+            first, last = (int(t) - self._first_us for t in chunk["t"][[0, -1]])
+            if first < start_us or last >= stop_us:
+                chunk = chunk[slice(*np.searchsorted(chunk["t"] - self._first_us, [start_us, stop_us]))]
+            yield chunk
+            if last >= stop_us:
+                return
 
 
 def open_recording(path: Path | str, **options: Any) -> Recording:
-    return Recording(Path(path))
+    """`options` are the fields of `Reading`. The path `-` is standard input."""
+    return Recording(Path(path), Reading(**options))
+
+
+def _ahead(chunks: Iterator[Events]) -> Iterator[Events]:
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = thread.submit(next, chunks, None)
+            yield chunk

@@ -29,7 +29,7 @@ class Table:
 
     def __init__(self, stream: io.BufferedIOBase, aliases: Aliases) -> None:
         self.titles: list[str] = []  # the lines above the first row
-        self.header: list[str] | None = None
+        self.header: list[str] = []
         self.first_row: list[str] = []
         self.cut_short = False
         self._aliases = aliases
@@ -44,8 +44,12 @@ class Table:
                 self.titles.append(line)
                 if len(self.titles) > MAX_TITLE_LINES:
                     raise UserError(f"there is no row of numbers in the first {MAX_TITLE_LINES} lines")
-        if self.header is None and not all(_is_blank(line, _delimiter_of(line)) for line in self.titles):
+        if not self.header and not all(_is_blank(line, _delimiter_of(line)) for line in self.titles):
             raise UserError("there is no header and no row of numbers")
+
+    @property
+    def width(self) -> int:
+        return len(_without_trailing_blanks(self.first_row))
 
     def blocks(self, columns: Sequence[int], may_be_cut: bool = False) -> Iterator[list[NDArray]]:
         """An array for each of `columns`: of integers, which keep every digit of an epoch time, or else of floats."""
@@ -100,7 +104,7 @@ class Table:
     def _parse_by_line(self, lines: list[str], columns: Sequence[int], first_number: int) -> list[NDArray]:
         """Skips empty rows and repeated headers, and names the line of anything else that is not a row."""
         rows = []
-        least, most = len(_without_trailing_blanks(self.first_row)), max(len(self.first_row), len(self.header or ()))
+        least, most = self.width, max(len(self.first_row), len(self.header))
         for number, line in enumerate(lines, first_number):
             cells = _split(line, self._delimiter)
             if _is_blank(line, self._delimiter) or cells == self.header:
@@ -116,11 +120,10 @@ class Table:
 
     def columns(self, required: Sequence[str]) -> dict[str, int]:
         """Where the header puts each role."""
-        header = _without_trailing_blanks(self.header or [])
+        header = _without_trailing_blanks(self.header)
         found = find_columns(header, self._aliases, required)
-        values = len(_without_trailing_blanks(self.first_row))
-        if self.first_row and (values > len(self.header or ()) or max(found.values()) >= len(self.first_row)):
-            raise UserError(f"the header names {len(header)} columns, but line {len(self.titles) + 1} has {values}")
+        if self.first_row and (self.width > len(self.header) or max(found.values()) >= len(self.first_row)):
+            raise UserError(f"the header names {len(header)} columns, but line {len(self.titles) + 1} has {self.width}")
         return found
 
 

@@ -2,45 +2,117 @@
 
 import json
 import sys
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from snn_rpn.config_options import ConfigChoice, config_options
-from snn_rpn.output import whole_file
+from snn_rpn.output import keep_apart, whole_file
 from snn_rpn.recording_options import Reading, recording_options
+from snn_rpn_model.spec.errors import UserError
+
+if TYPE_CHECKING:
+    from snn_rpn.detection_job import DetectionJob, Stats
+    from snn_rpn.detector import BackendFactory
+    from snn_rpn_model.spec.formats import Boxes
+
+SUFFIXES = {"csv": ".csv", "mot": ".txt", "jsonl": ".jsonl"}
 
 
 @click.command("detect")
-@click.argument("path", metavar="REC", type=Path)
-@click.option("-o", "--output", type=Path)
-@click.option("--backend", type=click.Choice(["model", "rtl"]), default="model")
-@click.option("--stats", "stats_path", type=Path)
-@click.option("--origin-us", type=int)
+@click.argument("paths", metavar="REC...", type=Path, nargs=-1)
+@click.option("-o", "--output", default="-", metavar="PATH", help="A file, or a folder.  [default: standard output]")
+@click.option("--format", "box_format", type=click.Choice(list(SUFFIXES)), help="[default: by the suffix, or csv]")
+@click.option("--stats", "stats_path", type=Path, metavar="FILE.json", help="Counts of events, drops and spikes.")
+@click.option("--origin-us", type=int, help="Start of frame 1.  [default: a multiple of the frame period]")
+@click.option("--method", type=click.Choice(["snn", "mean-shift", "median"]), default="snn", show_default=True)
+@click.option("--backend", type=click.Choice(["model", "rtl"]), default="model", show_default=True)
+@click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Recordings at a time.  [default: all cores]")
 @config_options
 @recording_options
 def command(
-    path: Path,
-    output: Path | None,
-    backend: str,
+    paths: tuple[Path, ...],
+    output: str,
+    box_format: str | None,
     stats_path: Path | None,
     origin_us: int | None,
+    method: str,
+    backend: str,
+    jobs: int | None,
     choice: ConfigChoice,
     reading: Reading,
 ) -> None:
-    """Boxes for a recording."""
-    from snn_rpn.boxes_file import BoxWriter
-    from snn_rpn.detector import Detector
+    """Boxes for recordings.
 
-    recording, config = reading.open(path, choice)
-    with ExitStack() as stack:
-        writer = BoxWriter(
-            stack.enter_context(stack.enter_context(whole_file(output)).open("w")) if output else sys.stdout
-        )
-        detector = stack.enter_context(Detector(config, backend, origin_us))
-        for chunk in recording.chunks():
-            writer.write(detector.feed(chunk))
-        writer.write(detector.flush())
-        if stats_path:
-            stack.enter_context(whole_file(stats_path)).write_text(json.dumps(detector.stats))
+    REC is a file in any supported format, or - for standard input. With several, -o names a folder.
+    """
+    if not paths:
+        raise UserError("give a recording, or - for standard input")
+    from snn_rpn.detection_job import DetectionJob
+
+    job = DetectionJob(choice, reading, _backend(method, backend), origin_us)
+    targets = _targets(paths, output, box_format or "csv")
+    keep_apart([*targets, stats_path], [*paths, choice.path])
+    with whole_file(stats_path) if stats_path else nullcontext() as stats_draft:
+        if len(paths) == 1:
+            with _box_output(targets[0], box_format) as write:
+                stats: dict = job.run(paths[0], write)
+        else:
+            stats = _run_all(job, dict(zip(paths, targets, strict=True)), box_format, jobs or -1)
+        if stats_draft:
+            stats_draft.write_text(json.dumps(stats, indent=2) + "\n")
+    if len(paths) > 1 and len(stats) < len(paths):
+        raise UserError(f"{len(paths) - len(stats)} of {len(paths)} recordings failed; the others' boxes are written")
+
+
+def _backend(method: str, backend: str) -> "str | BackendFactory":
+    if method == "snn":
+        return backend
+    if backend != "model":
+        raise UserError(f"--method {method} runs in software only; leave out --backend {backend}")
+    from snn_rpn.baselines import BASELINES
+
+    return BASELINES[method]
+
+
+def _targets(paths: tuple[Path, ...], output: str, box_format: str) -> list[Path | None]:
+    """None stands for standard output."""
+    folder = Path(output)
+    if len(paths) == 1 and not folder.is_dir() and not output.endswith("/"):
+        return [None if output == "-" else Path(output)]
+    if output == "-" or (folder.suffix in SUFFIXES.values() and not folder.is_dir()) or folder.is_file():
+        raise UserError("several recordings need a folder for their boxes: give -o FOLDER")
+    folder.mkdir(parents=True, exist_ok=True)
+    return [folder / (path.stem + SUFFIXES[box_format]) for path in paths]
+
+
+@contextmanager
+def _box_output(path: Path | None, box_format: str | None) -> "Iterator[Callable[[Boxes], None]]":
+    from snn_rpn.boxes_file import BoxWriter
+
+    if path is None:
+        yield BoxWriter(sys.stdout, box_format or "csv").write
+        return
+    by_suffix = next((name for name, suffix in SUFFIXES.items() if suffix == path.suffix.lower()), "csv")
+    with whole_file(path) as draft, draft.open("w", newline="") as file:
+        yield BoxWriter(file, box_format or by_suffix).write
+
+
+def _run_all(
+    job: "DetectionJob", targets: dict[Path, Path | None], box_format: str | None, jobs: int
+) -> "dict[str, Stats]":
+    """Only this thread writes, so that an interrupt leaves no draft behind."""
+    from tqdm import tqdm
+
+    stats = {}
+    for path, outcome in tqdm(job.run_all(list(targets), jobs), total=len(targets), unit=" files", disable=None):
+        if isinstance(outcome, str):
+            tqdm.write(f"Error: {outcome}", sys.stderr)
+            continue
+        boxes, stats[path] = outcome
+        with _box_output(targets[path], box_format) as write:
+            write(boxes)
+    return {str(path): stats[path] for path in targets if path in stats}

@@ -1,0 +1,65 @@
+"""One recording through one back end, with the boxes in the recording's own pixels."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from snn_rpn.config_options import ConfigChoice
+from snn_rpn.detector import BackendFactory, Detector
+from snn_rpn.errors import describe
+from snn_rpn.progress import chunks_with_progress
+from snn_rpn.reading import Reading
+from snn_rpn.recording import Recording
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.formats import Boxes, Events
+
+Stats = dict[str, int]
+Outcome = tuple[Boxes, Stats] | str  # or what went wrong
+
+
+@dataclass(frozen=True)
+class DetectionJob:
+    choice: ConfigChoice
+    reading: Reading
+    backend: str | BackendFactory
+    origin_us: int | None
+
+    def run(
+        self,
+        path: Path,
+        write: Callable[[Boxes], None],
+        chunks_of: Callable[[Recording], Iterable[Events]] = chunks_with_progress,
+    ) -> Stats:
+        """Writes a pipe's boxes frame by frame, and a file's only once it has been read without an error."""
+        recording, config = self.reading.open(path, self.choice)
+        origin_us = recording.origin_us(config.frame_us) if self.origin_us is None else self.origin_us
+        with Detector(config, self.backend, origin_us) as detector:
+            found = _boxes(detector, chunks_of(recording))
+            count = 0
+            for boxes in found if recording.is_pipe else [np.concatenate(list(found))]:
+                write(recording.view.restore(boxes))
+                count += len(boxes)
+            stats = detector.stats
+        both = {name: number + stats.get(name, 0) for name, number in recording.counts.items()}
+        return stats | both | {"events": recording.counts["events"], "boxes": count}
+
+    def run_all(self, paths: list[Path], jobs: int) -> Iterator[tuple[Path, Outcome]]:
+        """In the order in which they finish. Threads are enough, since the decoders and the model release the GIL."""
+        from joblib import Parallel, delayed
+
+        return Parallel(jobs, backend="threading", return_as="generator_unordered")(map(delayed(self._attempt), paths))
+
+    def _attempt(self, path: Path) -> tuple[Path, Outcome]:
+        parts: list[Boxes] = []
+        try:
+            stats = self.run(path, parts.append, Recording.chunks)
+        except (UserError, OSError) as error:
+            return path, describe(error)
+        return path, (np.concatenate(parts), stats)
+
+
+def _boxes(detector: Detector, chunks: Iterable[Events]) -> Iterator[Boxes]:
+    yield from map(detector.feed, chunks)
+    yield detector.flush()

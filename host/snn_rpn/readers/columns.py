@@ -1,0 +1,83 @@
+"""What tables, NumPy arrays and HDF5 share: which column is which, and what unit the time is in."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snn_rpn.events import ALIASES, from_columns, has_fractions, unit_of
+from snn_rpn.readers.source import CHUNK_EVENTS, Request
+from snn_rpn.readers.time_unit import guess_time_unit
+from snn_rpn.tables import find_columns
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.formats import Events
+
+LIVE_SAMPLE_EVENTS = 64
+USUAL_ORDERS = {3: ("txy", "xyt"), 4: ("txyp", "xypt", "xytp", "tpxy")}
+
+Block = Sequence[NDArray]
+
+
+def named_chunks(request: Request, headings: Sequence[str], blocks: Iterable[Block]) -> Iterator[Events]:
+    """`blocks` hold a column for each of `headings`."""
+    sample, blocks = _sample(request, blocks)
+    if not sample:
+        return
+    places = find_columns(headings, ALIASES, "txy")
+    if wrong := [role for role, place in places.items() if sample[place].dtype.kind not in "biuf"]:
+        raise UserError(f"{wrong[0]} must hold numbers, not {sample[places[wrong[0]]].dtype}")
+    t, x, y = (sample[places[role]] for role in "txy")
+    unit = request.time_unit or unit_of(headings[places["t"]]) or guess_time_unit(t, x, y)
+    rounded = 0
+    for block in blocks:
+        columns = {role: block[place] for role, place in places.items()}
+        if has_fractions(columns["x"]) or has_fractions(columns["y"]):
+            rounded += np.count_nonzero(np.modf(columns["x"])[0].astype(bool) | np.modf(columns["y"])[0].astype(bool))
+        yield from_columns(columns, unit)
+    if rounded:
+        request.warn(f"events between pixels, moved to the nearest: {rounded:,}")
+
+
+def unnamed_chunks(request: Request, blocks: Iterable[Block]) -> Iterator[Events]:
+    sample, blocks = _sample(request, blocks)
+    if sample:
+        yield from named_chunks(request, chosen_order(request, len(sample)) or _guess_order(request, sample), blocks)
+
+
+def chosen_order(request: Request, count: int) -> Sequence[str] | None:
+    if request.columns and len(request.columns) != count:
+        raise UserError(f"--columns names {len(request.columns)} columns, but there are {count}; use _ for one to skip")
+    return request.columns
+
+
+def _sample(request: Request, blocks: Iterable[Block]) -> tuple[Block, Iterator[Block]]:
+    """The first rows, and all the blocks. A pipe may be live, so it is not kept waiting for many."""
+    wanted = CHUNK_EVENTS if request.path else LIVE_SAMPLE_EVENTS
+    blocks, taken, count = iter(blocks), [], 0
+    for block in blocks:
+        taken.append(block)
+        count += len(block[0])
+        if count >= wanted:
+            break
+    sample = [np.concatenate(parts)[:CHUNK_EVENTS] for parts in zip(*taken, strict=True)] if count else []
+    return sample, itertools.chain(taken, blocks)
+
+
+def _guess_order(request: Request, sample: Block) -> Sequence[str]:
+    """The first usual order in which the time rises and the polarity has two values."""
+    orders = USUAL_ORDERS.get(len(sample), ())
+    for order in orders:
+        columns = dict(zip(order, sample, strict=True))
+        is_polarity = "p" not in columns or np.isin(columns["p"], (-1, 0, 1)).mean() > 0.99
+        if is_polarity and _rises(columns["t"]):
+            if order != orders[0]:
+                request.warn(f"the columns have no names, and look like {','.join(order)}; if not, give --columns")
+            return list(order)
+    raise UserError(f"the {len(sample)} columns have no names and no usual order; give it, as in --columns t,x,y,p")
+
+
+def _rises(values: NDArray) -> bool:
+    """Over a tenth of the rows, so that jitter and late packets do not count."""
+    lag = max(len(values) // 10, 1)
+    return np.count_nonzero(values[lag:] < values[:-lag]) <= max(len(values) // 4, 1)

@@ -1,0 +1,52 @@
+"""Guesses the unit of timestamps where that is safe, and asks where it is not."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snn_rpn.events import TIME_UNITS_NS, has_fractions
+from snn_rpn_model.spec.errors import UserError
+
+EPOCH_S = (0.9e9, 4.2e9)  # from 1998 to 2103
+LEAST_EVENTS = 200  # with fewer, a rate means little
+SLOW_HZ, LONG_S = 1e3, 30  # a real sensor's noise alone is faster
+FAST_HZ, PIXEL_INTERVAL_US = 1e6, 100  # real pixels are slower
+
+
+def guess_time_unit(t: NDArray, x: NDArray, y: NDArray) -> str:
+    """Epoch times show their unit by their size. Others are seconds if they have fractions, and µs if not."""
+    times = np.nan_to_num(t.astype(float), posinf=0, neginf=0).clip(-1e30, 1e30)
+    typical = np.median(times)
+    for unit in ("ns", "us"):
+        if EPOCH_S[0] < typical * TIME_UNITS_NS[unit] / 1e9 < EPOCH_S[1]:
+            if (
+                len(times) > 1
+                and np.mean(times % 10 ** (np.floor(np.log10(typical)) - 6) == 0) > 0.5
+                and t.dtype.kind == "f"
+            ):
+                raise UserError(f"times such as {typical:G} have lost their last digits, as spreadsheets save them")
+            return unit
+    unit = "s" if has_fractions(t) else "us"
+    if len(times) >= LEAST_EVENTS and (doubt := _doubt(times * (TIME_UNITS_NS[unit] / 1000), x, y)):
+        raise UserError(f"the unit of time is unclear: in {unit}, {doubt}; give --time-unit {'|'.join(TIME_UNITS_NS)}")
+    return unit
+
+
+def _doubt(times_us: NDArray, x: NDArray, y: NDArray) -> str | None:
+    # The median of some stretches, which neither a gap nor a stray stamp can move.
+    stretch = len(times_us) // 16
+    spacing_s = np.median(np.abs(np.diff(times_us[::stretch]))) / stretch / 1e6
+    if not spacing_s:
+        return None
+    rate_hz, span_s = 1 / spacing_s, spacing_s * len(times_us)
+    if span_s > LONG_S and (rate_hz < SLOW_HZ or not (times_us % 1000).any()):
+        return f"the first {len(times_us):,} events would take {span_s:,.0f} s"
+    if rate_hz > FAST_HZ and (interval_us := _pixel_interval_us(times_us, x, y)) < PIXEL_INTERVAL_US:
+        return f"a pixel would fire again within {interval_us:.3g} us"
+    return None
+
+
+def _pixel_interval_us(times_us: NDArray, x: NDArray, y: NDArray) -> float:
+    order = np.lexsort((x, y))
+    steps = np.diff(times_us[order])
+    repeats = steps[(x[order][1:] == x[order][:-1]) & (y[order][1:] == y[order][:-1]) & (steps > 0)]
+    return float(np.median(repeats)) if len(repeats) >= LEAST_EVENTS else np.inf

@@ -1,0 +1,66 @@
+"""How to read a recording."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from snn_rpn_model.spec.config import MAX_SENSOR_SIDE, Config
+from snn_rpn_model.spec.errors import UserError
+
+if TYPE_CHECKING:
+    from snn_rpn.config_options import ConfigChoice
+    from snn_rpn.recording import Recording
+
+TIME_UNITS_NS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+MIN_NETWORK_SIDE = 32
+
+Region = tuple[int, int, int, int]  # left, top, width and height
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """Each field is an option of the command line, which `recording_options` describes."""
+
+    sensor: tuple[int, int] | None = None
+    time_unit: str | None = None
+    columns: tuple[str, ...] | None = None
+    flip_x: bool = False
+    flip_y: bool = False
+    start_s: float = 0
+    stop_s: float = math.inf
+    roi: Region | None = None
+    masks: tuple[Region, ...] = ()
+    binning: int = 1
+
+    def __post_init__(self) -> None:
+        if self.sensor and not all(1 <= side <= MAX_SENSOR_SIDE for side in self.sensor):
+            raise UserError(f"a side of the sensor may be 1 to {MAX_SENSOR_SIDE} pixels, not {self.sensor}")
+        if self.time_unit not in (None, *TIME_UNITS_NS):
+            raise UserError(f"the time unit {self.time_unit!r} is not one of {', '.join(TIME_UNITS_NS)}")
+        if not 0 <= self.start_s < self.stop_s:
+            raise UserError(f"the start ({self.start_s} s) must be 0 or more, and before the stop ({self.stop_s} s)")
+        if not 1 <= self.binning <= MAX_SENSOR_SIDE:
+            raise UserError(f"the binning may be 1 to {MAX_SENSOR_SIDE}, not {self.binning}")
+        for x, y, w, h in (*self.masks, *[self.roi] * bool(self.roi)):
+            if min(x, y) < 0 or min(w, h) < 1:
+                raise UserError(f"the region {x},{y},{w},{h} needs a corner from 0,0 and a size from 1,1")
+
+    def open(self, path: Path, choice: "ConfigChoice") -> "tuple[Recording, Config]":
+        """The recording, and the chosen configuration at its size."""
+        from snn_rpn.recording import Recording
+
+        configured = None if choice.sensor else choice.size
+        is_whole = self.roi is None and self.binning == 1
+        recording = Recording(
+            path, replace(self, sensor=choice.sensor), default_sensor=configured if is_whole else None
+        )
+        width, height = (max(side, MIN_NETWORK_SIDE) for side in (recording.width, recording.height))
+        for name, side in (("width", width), ("height", height)):
+            if not choice.sensor and choice.parameters.get(name, side) != side:
+                raise UserError(
+                    f"the configuration has {name} = {choice.parameters[name]}, but {recording.name} gives "
+                    f"{width}x{height} pixels; remove that line, or give --sensor WxH"
+                )
+        fitted = replace(choice, parameters=choice.parameters | {"width": width, "height": height})
+        return recording, fitted.config()

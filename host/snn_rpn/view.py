@@ -1,0 +1,92 @@
+"""The part of a sensor that the network sees: flipped, then masked and cropped, then binned."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from snn_rpn.reading import Region
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.formats import Boxes, Events, Labels
+
+
+@dataclass(frozen=True)
+class View:
+    """`region` and `masks` are in pixels of the flipped sensor."""
+
+    sensor: tuple[int, int]
+    flip_x: bool
+    flip_y: bool
+    region: Region
+    masks: tuple[Region, ...]
+    binning: int
+
+    def __post_init__(self) -> None:
+        width, height = self.sensor
+        x, y, w, h = self.region
+        if x + w > width or y + h > height:
+            raise UserError(f"--roi {x},{y},{w},{h} reaches past the {width}x{height} sensor")
+        for x, y, w, h in self.masks:
+            if x >= width or y >= height:
+                raise UserError(f"--mask {x},{y},{w},{h} lies outside the {width}x{height} sensor")
+
+    @property
+    def size(self) -> tuple[int, int]:
+        _, _, w, h = self.region
+        return -(-w // self.binning), -(-h // self.binning)
+
+    def apply(self, events: Events) -> Events:
+        """`events` lie inside the sensor."""
+        if self.size == self.sensor and not (self.flip_x or self.flip_y or self.masks):
+            return events
+        return _project(events, *self._tables)
+
+    def restore(self, boxes: Boxes) -> Boxes:
+        """From the network's pixels to the sensor's."""
+        boxes = boxes.copy()
+        for corner, side, start, length in self._axes:
+            boxes[side] = (
+                np.minimum((boxes[corner] + boxes[side]) * self.binning, length) - boxes[corner] * self.binning
+            )
+            boxes[corner] = boxes[corner] * self.binning + start
+        return boxes
+
+    def place(self, labels: Labels) -> Labels:
+        """From the sensor's pixels to the network's. Labels are cut to the region, and left out if outside it."""
+        if self.size == self.sensor:
+            return labels
+        labels = labels.copy()
+        for corner, side, start, length in self._axes:
+            low, high = ((edge - start).clip(0, length) for edge in (labels[corner], labels[corner] + labels[side]))
+            labels[corner], labels[side] = low / self.binning, (high - low) / self.binning
+        return labels[(labels["w"] > 0) & (labels["h"] > 0)]
+
+    @property
+    def _axes(self) -> tuple[tuple[str, str, int, int], ...]:
+        x, y, w, h = self.region
+        return ("x", "w", x, w), ("y", "h", y, h)
+
+    @cached_property
+    def _tables(self) -> tuple[NDArray, NDArray, NDArray]:
+        """For each raw column and row, its place in the view; for each raw pixel, whether it is seen."""
+        width, height = self.sensor
+        left, top, w, h = self.region
+        is_seen = np.zeros((height, width), bool)
+        is_seen[top : top + h, left : left + w] = True
+        for x, y, w, h in self.masks:
+            is_seen[y : y + h, x : x + w] = False
+        across, down = (slice(None, None, -1 if flip else 1) for flip in (self.flip_x, self.flip_y))
+        columns, rows = (np.arange(width) - left) // self.binning, (np.arange(height) - top) // self.binning
+        return columns[across].copy(), rows[down].copy(), is_seen[down, across].copy()
+
+
+@njit(cache=True, nogil=True)
+def _project(events: Events, columns: NDArray, rows: NDArray, is_seen: NDArray) -> Events:
+    seen, count = np.empty_like(events), np.uint64(0)
+    for event in events:
+        moved = seen[count]
+        moved.t, moved.x, moved.y, moved.p = event.t, columns[event.x], rows[event.y], event.p
+        count += np.uint64(is_seen[event.y, event.x])
+    return seen[:count]
