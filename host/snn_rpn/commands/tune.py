@@ -1,0 +1,83 @@
+"""`snn-rpn tune`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+
+import click
+
+from snn_rpn.commands.evaluate import ignore_above_option
+from snn_rpn.config_options import ConfigChoice, config_options
+from snn_rpn.output import keep_apart, whole_file
+from snn_rpn.recording_options import Reading, recording_options
+from snn_rpn.text_table import text_table
+from snn_rpn_model.spec.config_file import to_toml
+
+
+@click.command("tune")
+@click.argument("path", metavar="REC", type=Path)
+@click.argument("labels_path", metavar="LABELS", type=Path)
+@click.option("-o", "--output", type=Path, required=True, metavar="FILE.toml", help="For --config.")
+@click.option("--registers-only", is_flag=True, help="Keep the build parameters, so that a board needs no rebuild.")
+@click.option(
+    "--overlap",
+    "overlaps",
+    type=click.FloatRange(0, 1, max_open=True),
+    multiple=True,
+    default=(0.3, 0.5, 0.7),
+    show_default=True,
+    help="An IoU at which to maximise F1; may be repeated.",
+)
+@ignore_above_option
+@click.option("--origin-us", type=int, help="Start of frame 1.  [default: a multiple of the frame period]")
+@config_options
+@recording_options
+def command(
+    path: Path,
+    labels_path: Path,
+    output: Path,
+    registers_only: bool,
+    overlaps: tuple[float, ...],
+    ignore_above: int,
+    origin_us: int | None,
+    choice: ConfigChoice,
+    reading: Reading,
+) -> None:
+    """A configuration for a labelled scene.
+
+    The search starts from the chosen configuration and fits two thirds of the labelled frames. The other third is
+    held out: if the result scores lower there than the start, the start is written instead.
+    """
+    from tqdm import tqdm
+
+    from snn_rpn.labels import read_labels
+    from snn_rpn.tuning import STAGES, Clip, labelled_part, tune
+
+    keep_apart([output], [path, labels_path])
+    with whole_file(output) as draft:
+        recording, start = reading.open(path, choice)
+        if origin_us is None:
+            origin_us = recording.origin_us(start.frame_us)
+        view = recording.view
+        labels = view.place(read_labels(labels_path, start.frame_us, origin_us))
+        events, labels = labelled_part(recording.chunks(), labels, start.frame_us, origin_us)
+        clip = Clip(events, labels, origin_us, (ignore_above - view.region[1]) / view.binning, overlaps)
+        with tqdm(total=sum(stage.trials for stage in STAGES), unit=" trials", leave=False, disable=None) as bar:
+            tuned = tune(clip, start, registers_only, on_trial=bar.update)
+
+        boxes = {"start": clip.boxes(start), "tuned": clip.boxes(tuned)}
+        f1 = {
+            f"{frames}, {name}": clip.f1(boxes[name], held_out)
+            for frames, held_out in (("fitted", False), ("held out", True))
+            for name in boxes
+        }
+        carries_over = fmean(f1["held out, tuned"]) >= fmean(f1["held out, start"])
+        draft.write_text(to_toml(tuned if carries_over else start), encoding="utf-8")
+
+    rows = [[name, *(f"{value:.3f}" for value in values)] for name, values in f1.items()]
+    click.echo(text_table([["F1 at IoU", *map(str, overlaps)], *rows]))
+    if not carries_over:
+        click.echo(f"The fit did not carry over to the held-out frames, so {output} holds the start.", err=True)
+    elif changed := [name for name, value in asdict(tuned).items() if value != getattr(start, name)]:
+        rebuild = "; a board needs a rebuild" if tuned.build_parameters != start.build_parameters else ""
+        click.echo(f"Changed {', '.join(changed)}{rebuild}.", err=True)
