@@ -1,17 +1,24 @@
 """Section II-D of the paper: precision, recall and F1 of boxes against labels, by IoU or by fitness score."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
+from snn_rpn.output import whole_file
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes, Labels
 
 METRICS = ("iou", "fitness")
+CURVE_OVERLAPS = [step / 20 for step in range(1, 20)]
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,9 @@ class Score:
     @property
     def f1(self) -> float:
         return 2 * self.hits / max(self.proposed + self.labelled, 1)
+
+    def row(self) -> Row:
+        return {"precision": self.precision, "recall": self.recall, "f1": self.f1} | asdict(self)
 
 
 def score(boxes: Boxes, labels: Labels, overlap: float = 0.5, metric: str = "iou", ignore_above: float = 0) -> Score:
@@ -66,6 +76,32 @@ def scores(
         excusable_hits = hits - _most_matches(box[close], label[close])
         results.append(Score(hits, int(counted.sum()) + excusable_hits, int((~labels["ignore"]).sum())))
     return results
+
+
+def score_rows(boxes: Boxes, labels: Labels, overlaps: Sequence[float], ignore_above: float = 0) -> list[Row]:
+    """The scores by both metrics, as a table."""
+    return [
+        {"metric": metric, "overlap": overlap} | result.row()
+        for metric in METRICS
+        for overlap, result in zip(overlaps, scores(boxes, labels, overlaps, metric, ignore_above), strict=True)
+    ]
+
+
+def curve_rows(boxes: Boxes, labels: Labels, ignore_above: float = 0) -> list[Row]:
+    """The scores at every overlap, as the boxes of least confidence are left out, a tenth at a time."""
+    ranked = np.sort(boxes["score"]) if len(boxes) else np.zeros(1)
+    return [
+        {"min_score": least} | row
+        for least in np.unique(ranked[np.arange(10) * len(ranked) // 10]).tolist()
+        for row in score_rows(boxes[boxes["score"] >= least], labels, CURVE_OVERLAPS, ignore_above)
+    ]
+
+
+def write_rows(path: Path, rows: list[Row]) -> None:
+    with whole_file(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
 
 
 def _area(rectangles: NDArray[np.void]) -> NDArray[np.float64]:

@@ -45,5 +45,6 @@ class Framed(ABC):
         """Nothing needs releasing."""
 
     def _boxes(self, found: Rectangles) -> Boxes:
+        """Neither method ranks its boxes, so each has a score of 1."""
         frame_us = self._config.frame_us
-        return np.array([(frame, self._origin_us + (frame - 1) * frame_us, *box) for frame, *box in found], BOX)
+        return np.array([(frame, self._origin_us + (frame - 1) * frame_us, *box, 1) for frame, *box in found], BOX)

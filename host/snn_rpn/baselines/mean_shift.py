@@ -29,8 +29,8 @@ class MeanShiftSettings(NamedTuple):
 
     @classmethod
     def for_sensor(cls, config: Config) -> "MeanShiftSettings":
-        side = max(config.width, config.height)
-        return cls(side / 60, 0.02, 0.01, 2.0, 1.5, config.frame_ms, side / 8, 64.0)
+        zoom, decay_ms = max(config.width, config.height) / 240, max(config.frame_ms / 5, 7)
+        return cls(4.4 * zoom, 0.007, 0.005, 1.9, 1.65, decay_ms, max(decay_ms * zoom**2, 4), 64)
 
     @classmethod
     def jaer(cls, config: Config) -> "MeanShiftSettings":

@@ -22,8 +22,8 @@ class MedianSettings(NamedTuple):
     @classmethod
     def for_sensor(cls, config: Config) -> "MedianSettings":
         side = max(config.width, config.height)
-        block = max(round(side / 100), 2)
-        return cls(block, block, (side / 24) ** 2)
+        block = max(round(side / 120), 2)
+        return cls(block, block, (side / 20) ** 2)
 
 
 class Median(Framed):

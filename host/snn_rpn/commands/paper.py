@@ -1,0 +1,79 @@
+"""`snn-rpn paper`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from snn_rpn.commands.evaluate import ignore_above_option
+from snn_rpn.config_options import ConfigChoice, config_options
+from snn_rpn.extras import needs_extra
+from snn_rpn.recording_options import Reading, recording_options
+from snn_rpn_model.spec.errors import UserError
+
+if TYPE_CHECKING:
+    from snn_rpn.paper.subject import Subject
+
+
+@click.command("paper", context_settings={"default_map": {"preset_name": "paper"}})
+@click.argument("paths", metavar="[REC LABELS]...", type=Path, nargs=-1)
+@click.option("-o", "--output", type=Path, required=True, metavar="DIR", help="Folder for the figures and tables.")
+@ignore_above_option
+@config_options
+@recording_options
+def command(paths: tuple[Path, ...], output: Path, ignore_above: int, choice: ConfigChoice, reading: Reading) -> None:
+    """The paper's experiments: Figures 1 to 5, and a number for each claim.
+
+    They run on the recordings given, each followed by its labels, or else on six generated scenes like its Table I.
+    """
+    if len(paths) % 2:
+        raise UserError("give each recording with its labels: REC LABELS [REC LABELS]...")
+    if output.exists() and not output.is_dir():
+        raise UserError(f"{output} is a file; give a folder")
+    with needs_extra("paper"):
+        from snn_rpn.paper.publish import claims_table, run_all, write_results
+
+    subjects = _recordings(paths, ignore_above, choice, reading) if paths else _scenes(ignore_above, choice)
+    output.mkdir(parents=True, exist_ok=True)
+    everything = run_all(subjects)
+    write_results(everything, output)
+    click.echo(claims_table(everything))
+    click.echo(f"Wrote Figures 1 to 5 and their tables to {output}", err=True)
+
+
+def _scenes(ignore_above: int, choice: ConfigChoice) -> "list[Subject]":
+    from tqdm import tqdm
+
+    from snn_rpn.paper.subject import Subject
+    from snn_rpn_model.scene import TABLE_I, generate
+
+    config = choice.config()
+    subjects = []
+    for name, spec in tqdm(TABLE_I.items(), desc="Generating scenes", unit="scene"):
+        scene = generate(replace(spec, width=config.width, height=config.height, frame_ms=config.frame_ms))
+        subjects.append(Subject(name, scene.events, scene.labels, config, ignore_above=ignore_above))
+    return subjects
+
+
+def _recordings(paths: tuple[Path, ...], ignore_above: int, choice: ConfigChoice, reading: Reading) -> "list[Subject]":
+    from snn_rpn.labels import read_labels
+    from snn_rpn.paper.subject import Subject
+
+    stems = [path.stem for path in paths[::2]]
+    subjects = []
+    for path, labels_path in zip(paths[::2], paths[1::2], strict=True):
+        recording, config = reading.open(path, choice)
+        events = recording.read()
+        if not len(events):
+            raise UserError(f"{path} has no events")
+        origin_us = recording.origin_us(config.frame_us)
+        labels = recording.view.place(read_labels(labels_path, config.frame_us, origin_us))
+        first, last = (events["t"][[0, -1]] - origin_us) // config.frame_us + 1
+        labels = labels[(first <= labels["frame"]) & (labels["frame"] <= last)]
+        if labels["ignore"].all():
+            raise UserError(f"{labels_path} has no label in frames {first} to {last}, which are those of {path}")
+        name = path.stem if stems.count(path.stem) == 1 else str(path)
+        row = (ignore_above - recording.view.region[1]) / recording.view.binning
+        subjects.append(Subject(name, events, labels, config, origin_us, row))
+    return subjects

@@ -1,0 +1,1 @@
+"""The paper's experiments, on generated scenes or on labelled recordings."""
