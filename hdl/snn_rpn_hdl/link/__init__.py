@@ -1,0 +1,1 @@
+"""The board's side of the serial link. docs/link.md explains the protocol."""

@@ -1,0 +1,100 @@
+"""The whole link: two pins on one side, and the core's streams and bus on the other."""
+
+from fractions import Fraction
+from typing import Any
+
+from amaranth import Module, Mux, ResetInserter, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from snn_rpn_hdl.link.buffers import Inbox, Outbox
+from snn_rpn_hdl.link.commands import Interpreter
+from snn_rpn_hdl.link.packets import PacketReceiver, PacketSender
+from snn_rpn_hdl.link.uart import UartReceiver, UartTransmitter
+from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_hdl.registers import BUS
+from snn_rpn_hdl.tokens import INPUT_WORD, OUTPUT_WORD
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.link import LINK_REGISTERS
+
+
+class Link(wiring.Component):
+    """It is `closed` from reset until the host opens a session. Whatever it serves must be held in reset by that."""
+
+    def __init__(self, config: Config, bit_clocks: Fraction, input_bytes: int, output_words: int) -> None:
+        self._config, self._bit_clocks = config, bit_clocks
+        self._input_bytes, self._output_words = input_bytes, output_words
+        super().__init__(
+            {
+                "rx": In(1, init=1),
+                "tx": Out(1, init=1),
+                "closed": Out(1, init=1),
+                "o": Out(stream.Signature(INPUT_WORD)),
+                "frames": In(stream.Signature(OUTPUT_WORD)),
+                "bus": Out(BUS),
+                "core_ready": In(1),
+                "listen": Out(1),
+                "sensor_dropped": In(32),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m, in_session = Module(), ResetInserter(self.closed)
+        m.submodules.uart_receiver = uart_receiver = UartReceiver(self._bit_clocks)
+        m.submodules.receiver = receiver = PacketReceiver()
+        m.submodules.inbox = inbox = in_session(Inbox(self._input_bytes))
+        m.submodules.interpreter = interpreter = in_session(Interpreter(self._config))
+        m.submodules.outbox = outbox = in_session(Outbox(self._output_words))
+        m.submodules.sender = sender = PacketSender()
+        m.submodules.uart_transmitter = uart_transmitter = UartTransmitter(self._bit_clocks)
+
+        packets, status = receiver.o, sender.header
+        wiring.connect(m, uart_receiver.o, receiver.i)
+        wiring.connect(m, packets, inbox.packets, outbox.packets)
+        wiring.connect(m, inbox.o, interpreter.i)
+        wiring.connect(m, interpreter.o, wiring.flipped(self.o))
+        wiring.connect(m, interpreter.replies, outbox.replies)
+        wiring.connect(m, wiring.flipped(self.frames), outbox.frames)
+        wiring.connect(m, outbox.o, sender.i)
+        wiring.connect(m, sender.o, uart_transmitter.i)
+        self._share_bus(m, interpreter.bus, damaged=packets.ends & ~packets.sound)
+
+        attempt, flags = Signal(), packets.header.flags
+        with m.If(packets.sound):
+            m.d.sync += [attempt.eq(flags.attempt), self.closed.eq(flags.close | (self.closed & ~flags.open))]
+        m.d.comb += [
+            uart_receiver.rx.eq(self.rx),
+            self.tx.eq(uart_transmitter.tx),
+            interpreter.core_ready.eq(self.core_ready),
+            outbox.may_rewind.eq(sender.idle),
+            sender.prompt.eq(packets.sound | (delay_flag(m, inbox.full) & ~inbox.full)),
+            status.flags.board.eq(1),
+            status.flags.open.eq(~self.closed),
+            status.flags.attempt.eq(attempt),
+            status.flags.missed.eq(inbox.missed),
+            status.flags.full.eq(inbox.full),
+            status.sequence.eq(inbox.expected),
+            status.position.eq(outbox.position),
+        ]
+        return m
+
+    def _share_bus(self, m: Module, bus: Any, damaged: Any) -> None:
+        """Lays the link's registers over the core's, which reads as zero at their addresses."""
+        errors = Signal(LINK_REGISTERS["link_errors"].bits(self._config))
+        values = {"listen": self.listen, "sensor_dropped": self.sensor_dropped, "link_errors": errors}
+        chosen = {name: delay(m, bus.address == register.address) for name, register in LINK_REGISTERS.items()}
+        read_data = self.bus.read_data
+        for name, value in values.items():
+            read_data |= Mux(chosen[name], value, 0)
+        m.d.comb += [
+            self.bus.address.eq(bus.address),
+            self.bus.write.eq(bus.write),
+            self.bus.write_data.eq(bus.write_data),
+            bus.read_data.eq(read_data),
+        ]
+        with m.If(bus.write & chosen["listen"]):
+            m.d.sync += self.listen.eq(bus.write_data[0])
+        with m.If(delay_flag(m, damaged)):
+            m.d.sync += errors.eq(errors + 1)
+        with m.If(self.closed):
+            m.d.sync += [self.listen.eq(0), errors.eq(0)]

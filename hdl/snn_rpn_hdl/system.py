@@ -1,0 +1,87 @@
+"""All that a board holds: the core, between a serial port and a sensor's pins."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from amaranth import Module, Mux, ResetInserter
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from snn_rpn_hdl.aer import AerReceiver, AerStamper, aer_data_bits
+from snn_rpn_hdl.core import Core
+from snn_rpn_hdl.link.link import Link
+from snn_rpn_hdl.memories import BankedRam, RamFactory
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.packets import BAUD
+
+# Makes a component with the signature of `Core`, from that class's arguments.
+CoreFactory = Callable[[Config, RamFactory, RamFactory], Any]
+
+
+class System(wiring.Component):
+    """Its pins are at their electrical levels and need not be in step with the clock. The handshake is active low.
+
+    Buffer sizes are powers of two. With the defaults they take four of an iCE40's RAM blocks, or three of an ECP5's.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        *,
+        clock_hz: float,
+        baud: float = BAUD,
+        pixel_ram: RamFactory = BankedRam,
+        neuron_ram: RamFactory = BankedRam,
+        core: CoreFactory = Core,
+        input_bytes: int = 512,
+        output_words: int = 256,
+        sensor_words: int = 256,
+    ) -> None:
+        if clock_hz < 2 * max(baud, 1e6):
+            raise ValueError("a bit and a microsecond must each last two clocks or more")
+        self._core = core(config, pixel_ram, neuron_ram)
+        self._link = Link(config, Fraction(clock_hz) / Fraction(baud), input_bytes, output_words)
+        self._receiver = AerReceiver(config, clock_hz)
+        self._stamper = AerStamper(config, clock_hz, sensor_words)
+        super().__init__(
+            {
+                "rx": In(1, init=1),
+                "tx": Out(1, init=1),
+                "aer_request": In(1, init=1),
+                "aer_acknowledge": Out(1, init=1),
+                "aer_data": In(aer_data_bits(config)),
+                "connected": Out(1),  # the host has opened a session
+                "listening": Out(1),  # the sensor's events are being taken
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m, in_session = Module(), ResetInserter(self._link.closed)
+        m.submodules.link = link = self._link
+        m.submodules.aer_receiver = receiver = self._receiver
+        m.submodules.aer_stamper = stamper = in_session(self._stamper)
+        m.submodules.core = core = in_session(self._core)
+
+        wiring.connect(m, receiver.o, stamper.i)
+        wiring.connect(m, core.o, link.frames)
+        wiring.connect(m, link.bus, core.bus)
+        m.d.comb += [
+            link.rx.eq(self.rx),
+            self.tx.eq(link.tx),
+            receiver.request.eq(self.aer_request),
+            receiver.data.eq(self.aer_data),
+            self.aer_acknowledge.eq(receiver.acknowledge),
+            self.connected.eq(~link.closed),
+            self.listening.eq(link.listen),
+            stamper.listen.eq(link.listen),
+            link.sensor_dropped.eq(stamper.dropped),
+            link.core_ready.eq(core.i.ready & ~core.clearing),
+        ]
+
+        # One register before the core takes a word from either source, the host's first.
+        m.d.comb += [link.o.ready.eq(~core.i.valid), stamper.o.ready.eq(~core.i.valid & ~link.o.valid)]
+        with m.If(~core.i.valid):
+            m.d.sync += core.i.payload.eq(Mux(link.o.valid, link.o.payload, stamper.o.payload))
+        m.d.sync += core.i.valid.eq(~link.closed & Mux(core.i.valid, ~core.i.ready, link.o.valid | stamper.o.valid))
+        return m
