@@ -39,10 +39,10 @@ class Config:
 
     window: int = _parameter(8, "Side W of a convolution neuron's window, in pixels", span=(2, 64), build=True)
     stride: int = _parameter(6, "Distance S between windows, in pixels", build=True)
-    tau_m_ms: float = _parameter(10.0, "Membrane time constant of equation (1)")
-    tau_g_ms: float = _parameter(40.0, "Synaptic time constant of equation (2)")
+    tau_m_ms: float = _parameter(5.0, "Membrane time constant of equation (1)")
+    tau_g_ms: float = _parameter(50.0, "Synaptic time constant of equation (2)")
     weight: float = _parameter(1.0, "Current that one refractory spike adds")
-    threshold: float = _parameter(4.3, "Potential at which a convolution neuron fires")
+    threshold: float = _parameter(5.2, "Potential at which a convolution neuron fires")
     lateral_weight: float = _parameter(0.0, "Current that a firing neuron gives each of its eight neighbours")
     engines: int = _parameter(4, "Convolution neurons updated per clock", choices=[1, 2, 4], build=True)
 
@@ -54,7 +54,7 @@ class Config:
     trim_vertical: float = _parameter(0.012, "Share cut from its top and from its bottom", span=(0, 0.25))
     valley: float = _parameter(0.5, "A dip below this share of its peaks parts two upright objects", span=(0, 1))
     stagger: float = _parameter(0.6, "The same for objects of any shape that lie corner to corner", span=(0, 1))
-    memory_frames: int = _parameter(16, "Frames for which an unseen object is remembered, at most", span=(0, 64))
+    memory_frames: int = _parameter(24, "Frames for which an unseen object is remembered, at most", span=(0, 64))
     steady_spikes: int = _parameter(160, "Spikes at which a frame weighs as much as a box's past", span=(0, MAX_SPIKES))
     min_spikes: int = _parameter(50, "Spikes in a frame that make a box", span=(0, MAX_SPIKES))
     min_density: float = _parameter(

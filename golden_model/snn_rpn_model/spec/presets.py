@@ -38,7 +38,7 @@ def _above_noise(scene: Config, window: int) -> float:
     spikes_per_ms = NOISE_HZ / 1000 * window**2
     mean = spikes_per_ms * scene.tau_g_ms
     variance = mean * scene.tau_g_ms / (2 * (scene.tau_g_ms + scene.tau_m_ms))
-    deviations = 1.75 + 0.35 * max(math.log2(scene.frame_ms / (scene.tau_g_ms + scene.tau_m_ms)), 0)
+    deviations = 1.65 + 0.45 * max(math.log2(scene.frame_ms / (scene.tau_g_ms + scene.tau_m_ms)), 0)
     return round(mean + deviations * math.sqrt(variance), 1)
 
 
