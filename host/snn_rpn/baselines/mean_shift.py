@@ -29,8 +29,8 @@ class MeanShiftSettings(NamedTuple):
 
     @classmethod
     def for_sensor(cls, config: Config) -> "MeanShiftSettings":
-        zoom, decay_ms = max(config.width, config.height) / 240, max(config.frame_ms / 5, 7)
-        return cls(4.4 * zoom, 0.007, 0.005, 1.9, 1.65, decay_ms, max(decay_ms * zoom**2, 4), 64)
+        zoom, decay_ms = max(config.width, config.height) / 240, max(config.frame_ms / 3, 10)
+        return cls(9.3 * zoom, 0.007, 0.003, 2.1, 1.13, decay_ms, max(1.9 * decay_ms * zoom**2, 5), 64)
 
     @classmethod
     def jaer(cls, config: Config) -> "MeanShiftSettings":

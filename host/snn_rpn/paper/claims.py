@@ -2,6 +2,7 @@
 
 from snn_rpn.evaluation import METRICS, Row
 from snn_rpn.paper.experiments import LATERAL_OVERLAP, Results
+from snn_rpn.paper.subject import PAPER_OVERLAP
 
 PAPER_PRECISION = 0.85
 METRIC_NAMES = {"iou": "IoU", "fitness": "fitness"}
@@ -29,8 +30,8 @@ def claims(results: Results) -> dict[str, float | None]:
     }
     for row in where(results.windows, overlap=0.5):
         found[f"Fig. 3: F1 at IoU 0.5, {row['variant']}"] = row["f1"]
-    for row in where(results.lateral, metric="iou", overlap=0.5)[:2]:
-        found[f"Fig. 4: F1 at IoU 0.5, {row['variant']}"] = row["f1"]
+    for row in where(results.lateral, metric="iou", overlap=PAPER_OVERLAP):
+        found[f"Fig. 4: F1 at IoU {PAPER_OVERLAP}, {row['variant']}"] = row["f1"]
     for share in ("precision", "recall"):
         for row in where(results.lateral, metric="fitness", overlap=LATERAL_OVERLAP):
             found[f"Fig. 4: {share} at fitness {LATERAL_OVERLAP}, {row['variant']}"] = row[share]

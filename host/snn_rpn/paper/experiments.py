@@ -20,9 +20,9 @@ from snn_rpn_model.spikes import Spikes
 from snn_rpn_model.timebase import Timebase
 
 THRESHOLD_FACTORS = [2 ** (step / 4) for step in range(-12, 13)]
-LATERAL_WEIGHTS = (0.25, 0.5, 1, 2, 4)
+LATERAL_WEIGHTS = (0.0625, 0.125, 0.25, 0.5, 1, 2)
 LATERAL_OVERLAP = 0.8  # the fitness score at which the paper sees a gain
-WITHOUT, WITH, RETUNED = "no lateral excitation", "lateral excitation", "none, threshold chosen for fitness"
+WITHOUT, WITH, RETUNED = "no lateral excitation", "lateral excitation", "none, with another threshold"
 STEPS = 9  # that `run_experiments` announces
 
 
@@ -112,19 +112,18 @@ def compare_windows(subject: Subject, config: Config) -> list[Row]:
 
 
 def compare_lateral(subject: Subject, config: Config) -> list[Row]:
-    """At one threshold, with the lateral weight that suits the paper's claim best.
+    """At one threshold, with the best lateral weight. The third variant asks if a new threshold does as much."""
 
-    The third variant asks whether a change of threshold would have done as much.
-    """
-
-    def fitness(each: Config) -> float:
-        return subject.score(subject.boxes(each), LATERAL_OVERLAP, "fitness").f1
+    def merit(each: Config) -> float:
+        """By both metrics, since the fitness score alone is best for boxes that are far too large."""
+        boxes = subject.boxes(each)
+        return subject.score(boxes).f1 + subject.score(boxes, LATERAL_OVERLAP, "fitness").f1
 
     weights = [subject.config.lateral_weight] if subject.config.lateral else LATERAL_WEIGHTS
     variants = {
         WITHOUT: config,
-        WITH: max((replace(config, lateral_weight=weight) for weight in weights), key=fitness),
-        RETUNED: max(_thresholds(config), key=fitness),
+        WITH: max((replace(config, lateral_weight=weight) for weight in weights), key=merit),
+        RETUNED: max(_thresholds(config), key=merit),
     }
     return [
         {"variant": name, "threshold": each.threshold, "lateral_weight": each.lateral_weight} | row
@@ -136,7 +135,7 @@ def compare_lateral(subject: Subject, config: Config) -> list[Row]:
 def compare_arithmetic(subject: Subject) -> list[Row]:
     """The golden model beside the floating-point reference, at IoU 0.5.
 
-    An Euler step decays a conductance along a line, which holds half the charge of the exponential. R = 2 makes up for it.
+    An Euler step decays a conductance along a line, with half the exponential's charge. R = 2 makes up for that.
     """
     config = subject.config
     boxes = {

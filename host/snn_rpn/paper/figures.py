@@ -21,10 +21,14 @@ def figure1(everything: list[Results]) -> Figure:
     for results, (before, after) in panels:
         shot = results.snapshot
         size = (shot.config.height, shot.config.width)
-        for axes, y, x in ((before, shot.events["y"], shot.events["x"]), (after, shot.spikes.y, shot.spikes.x)):
+        layers = {
+            "events": (before, shot.events["y"], shot.events["x"]),
+            "spikes": (after, shot.spikes.y, shot.spikes.x),
+        }
+        for noun, (axes, y, x) in layers.items():
             counts, _, _ = np.histogram2d(y, x, [np.arange(side + 1) - 0.5 for side in size])
             axes.imshow(counts > 0, cmap="gray_r", vmin=0, vmax=1, extent=(0, size[1], size[0], 0))
-            axes.set(xticks=[], yticks=[], xlabel=f"frame {shot.frame}: {len(x):,} spikes")
+            axes.set(xticks=[], yticks=[], xlabel=f"frame {shot.frame}: {len(x):,} {noun}")
         for rectangles, colour, name in ((shot.labels, "tab:green", "label"), (shot.boxes, "tab:red", "box")):
             for x, y, w, h in rectangles[list("xywh")].tolist():
                 after.add_patch(Rectangle((x, y), w, h, fill=False, color=colour, label=name))
