@@ -9,14 +9,16 @@ from typing import Any
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 
-BINS_ACROSS = 160  # of a large sensor, which is taken to see the same scene in more detail
+LARGE_SENSOR_PX = 512  # from this side on, a sensor is taken to see the same scene in more detail
+BINS_ACROSS = 128  # of a large sensor
 NOISE_HZ = 1.0  # per pixel: the background that must give no boxes
 SHORT_FRAME_MS, LONG_FRAME_MS = 30, 100
 
 
 def _default(scene: Config) -> dict[str, Any]:
     """`Config`'s own defaults, scaled. Build parameters follow the sensor alone, so a board serves any frame rate."""
-    bin_px = max(max(scene.width, scene.height) // BINS_ACROSS, scene.bin_px)
+    side = max(scene.width, scene.height)
+    bin_px = side // BINS_ACROSS if side >= LARGE_SENSOR_PX else scene.bin_px
     zoom = bin_px / scene.bin_px
     window = round(scene.window * zoom)
     # A short frame holds fewer of an object's spikes. A long one holds no more of them per pixel, but more noise.
