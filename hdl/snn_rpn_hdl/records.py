@@ -40,7 +40,7 @@ class RecordWriter(wiring.Component):
             self.o.payload.data.eq(
                 Mux(proposal.ends_frame, self.frames.payload, record.as_value().word_select(word, OUTPUT_BITS))
             ),
-            self.i.ready.eq(self.o.ready & self.o.valid & finishes),
+            self.i.ready.eq(~self.i.valid | (self.o.ready & self.o.valid & finishes)),
             self.frames.ready.eq(self.o.ready & self.i.valid & proposal.ends_frame),
         ]
         with m.If(self.o.valid & self.o.ready):

@@ -55,9 +55,12 @@ def decay_words(config: Config) -> list[int]:
     return [sum(code << n * COEFFICIENT_BITS for n, code in enumerate(entry)) for entry in decay_table(config)]
 
 
+def register_values(config: Config, origin_us: int = 0) -> dict[str, int]:
+    return {register.name: register.value(config) for register in SETTINGS} | {"origin_us": origin_us % 2**32}
+
+
 def register_writes(config: Config, origin_us: int = 0) -> list[tuple[int, int]]:
     """The (address, value) pairs that set up any core with the same build parameters. Write them before any event."""
-    values = {register.address: register.value(config) for register in SETTINGS}
-    values[REGISTERS["origin_us"].address] = origin_us % 2**32
+    settings = [(REGISTERS[name].address, value) for name, value in register_values(config, origin_us).items()]
     tables = [*enumerate(pixel_leak_table(config), PIXEL_LEAK_TABLE), *enumerate(decay_words(config), DECAY_TABLE)]
-    return [*values.items(), *tables]
+    return [*settings, *tables]

@@ -1,0 +1,66 @@
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import cocotb
+
+from snn_rpn_hdl.core import Core
+from snn_rpn_hdl.memories import Ram, SinglePortRam
+from snn_rpn_model.spec.presets import preset
+from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
+from snn_rpn_sim.blocks import LEAKY, ODD, SMALL, scenario_tests
+from snn_rpn_sim.testbench import Testbench
+from snn_rpn_sim.trace import Trace, unpack_frames
+
+CASES = {
+    "default": (replace(preset("default"), width=64, height=33), Core),
+    "paper-lateral": (replace(preset("paper"), width=50, height=38, pixel_threshold=1.5, lateral_weight=0.5), Core),
+    "two-engines-single-port": (
+        replace(SMALL, **LEAKY | ODD | {"height": 32}, engines=2, lateral_weight=0.3),
+        partial(Core, pixel_ram=SinglePortRam, neuron_ram=Ram),
+    ),
+}
+
+
+async def write(bench: Testbench, address: int, value: int) -> None:
+    bench.dut.bus__address.value, bench.dut.bus__write_data.value, bench.dut.bus__write.value = address, value, 1
+    await bench.clock()
+    bench.dut.bus__write.value = 0
+
+
+async def read(bench: Testbench, name: str) -> int:
+    bench.dut.bus__address.value = REGISTERS[name].address
+    await bench.clock()
+    await bench.settle()
+    return int(bench.dut.bus__read_data.value)
+
+
+async def check(bench: Testbench, trace: Trace, stop_after: int | None) -> None:
+    # Other time constants than the build's, so that the tables must be written.
+    faster = {name: getattr(trace.config, name) * 0.8 for name in ("tau_m_ms", "tau_g_ms", "pixel_tau_ms")}
+    trace = Trace(replace(trace.scenario, config=replace(trace.config, **faster)))
+    for address, value in register_writes(trace.config, trace.scenario.origin_us):
+        await write(bench, address, value)
+    outputs = await bench.transfer({"i": trace.input_words}, ragged=trace.scenario.ragged, stop_after=stop_after)
+    if stop_after is None:
+        expected = [(step.closed_frame, step.proposals) for step in trace.steps if step.closed_frame]
+        assert any(proposals for _, proposals in expected), "no neuron fires, so the bench would prove little"
+        bench.compare(unpack_frames(bench.config, outputs["o"]), expected)
+        inside = await read(bench, "events") - await read(bench, "dropped")
+        bench.compare([inside], [sum(step.event is not None for step in trace.steps)])
+
+
+@cocotb.test()
+async def registers_start_from_the_configuration_and_hold_what_is_written(dut: Any) -> None:
+    bench = Testbench(dut)
+    await bench.reset()
+    expected = {name: register.value(bench.config) for name, register in REGISTERS.items()}
+    for register in SETTINGS:
+        bench.compare([(name, await read(bench, name)) for name in REGISTERS], list(expected.items()))
+        value = bench.random.getrandbits(32)
+        await write(bench, register.address, value)
+        expected[register.name] = value % 2 ** register.bits(bench.config)
+    bench.compare([(name, await read(bench, name)) for name in REGISTERS], list(expected.items()))
+
+
+scenario, reset_in_mid_stream = scenario_tests(check)

@@ -1,0 +1,25 @@
+from dataclasses import replace
+from functools import partial
+
+from snn_rpn_hdl.memories import SinglePortRam
+from snn_rpn_hdl.refractory import Refractory
+from snn_rpn_hdl.tokens import pixel_token
+from snn_rpn_sim.blocks import LEAKY, SMALL, scenario_tests
+from snn_rpn_sim.testbench import Testbench
+from snn_rpn_sim.trace import Trace, pack_pixel, unpack_pixel
+
+CASES = {
+    "leaky": (replace(SMALL, **LEAKY), Refractory),
+    "single-port": (replace(SMALL, width=33, height=32), partial(Refractory, ram=SinglePortRam)),
+}
+
+
+async def check(bench: Testbench, trace: Trace, stop_after: int | None) -> None:
+    layout = pixel_token(bench.config)
+    inputs = [pack_pixel(layout, item) for item in trace.pixels("event")]
+    outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, stop_after=stop_after)
+    if stop_after is None:
+        bench.compare([unpack_pixel(layout, bits) for bits in outputs["o"]], trace.pixels("spike"))
+
+
+scenario, reset_in_mid_stream = scenario_tests(check)

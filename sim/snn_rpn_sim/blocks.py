@@ -1,0 +1,42 @@
+"""The tests that the core and each of its blocks share."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import cocotb
+
+from snn_rpn_model.spec.config import Config
+from snn_rpn_sim.scenarios import SCENARIOS
+from snn_rpn_sim.testbench import Testbench
+from snn_rpn_sim.trace import Trace
+
+# Sensors this small clear quickly, and short stamps wrap soon. Both have more pixels than one RAM bank holds.
+SMALL = Config(width=62, height=35, stamp_bits=5, dead_time_ms=4, window=8, stride=6, bin_px=2, tau_m_ms=5, tau_g_ms=9)
+LEAKY = {"pixel_bits": 8, "pixel_threshold": 1.6, "pixel_tau_ms": 6}
+ODD = {"width": 37, "height": 57, "window": 13, "stride": 7, "bin_px": 3, "tick_us": 256, "stamp_bits": 6}
+ODD |= {"tau_m_ms": 2, "tau_g_ms": 2, "pixel_tau_ms": 3}
+
+# Runs a trace through a design that has just been reset. With `stop_after`, it breaks off and checks nothing.
+Check = Callable[[Testbench, Trace, int | None], Awaitable[None]]
+
+
+def scenario_tests(check: Check) -> tuple[Any, Any]:
+    """cocotb tests for each scenario and for a reset in mid-stream. Assign them to names in the bench's module."""
+
+    async def play(bench: Testbench, name: str, stop_after: int | None = None) -> None:
+        trace = Trace(SCENARIOS[name](bench.config, bench.random))
+        await bench.reset(trace.config, trace.scenario.origin_us)
+        await check(bench, trace, stop_after)
+
+    @cocotb.test(name="scenario")
+    @cocotb.parametrize(name=[cocotb.Param(name, name) for name in SCENARIOS])
+    async def scenario(dut: Any, name: str) -> None:
+        await play(Testbench(dut, name), name)
+
+    @cocotb.test(name="reset_in_mid_stream")
+    async def reset_in_mid_stream(dut: Any) -> None:
+        """The same stream again after the reset would trip over any state left from before it."""
+        for stop_after in (150, None):
+            await play(Testbench(dut, "reset"), "traffic", stop_after)
+
+    return scenario, reset_in_mid_stream

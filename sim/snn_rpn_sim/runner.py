@@ -1,0 +1,101 @@
+"""Finds the cocotb benches and runs them.
+
+A bench is a module of `benches` with cocotb tests and `CASES`, which maps a name to a configuration and a function
+that makes the design from it.
+"""
+
+import json
+import pkgutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from amaranth import Const, Value
+from amaranth.back import rtlil
+from amaranth.lib.wiring import In
+from cocotb_tools.runner import Runner
+
+from snn_rpn_model.spec.config import Config
+from snn_rpn_sim import benches, simulators
+from snn_rpn_sim.testbench import SETUP_VARIABLE
+
+
+@dataclass(frozen=True)
+class Case:
+    bench: str
+    name: str
+    config: Config
+    design: Callable[[Config], Any]
+
+    def __str__(self) -> str:
+        return f"{self.bench}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    passed: list[str]
+    failed: dict[str, str]  # why, by test
+    log: Path
+
+
+def cases() -> list[Case]:
+    modules = (import_module(f"{benches.__name__}.{found.name}") for found in pkgutil.iter_modules(benches.__path__))
+    return [
+        Case(module.__name__.rpartition(".")[2], name, *case)
+        for module in modules
+        for name, case in getattr(module, "CASES", {}).items()
+    ]
+
+
+def run(case: Case, simulator: str, folder: Path, seed: int = 0, waves: bool = False) -> Outcome:
+    """Leaves the log, and the waves if asked for, in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    design = rtlil.convert(case.design(case.config), emit_src=False)
+    return run_built(case, *simulators.prepare(simulator, design, folder, waves), folder, seed, waves)
+
+
+def run_built(
+    case: Case, runner: Runner, build: Path, folder: Path, seed: int = 0, waves: bool = False, only: str | None = None
+) -> Outcome:
+    """`only` is a regular expression for the tests to run."""
+    design = case.design(case.config)
+    design._MustUse__used = True  # only its ports are wanted
+    inputs = {
+        "__".join(map(str, path)): Const(Value.cast(port).init, len(Value.cast(port))).value
+        for path, member, port in design.signature.flatten(design)
+        if member.flow == In
+    }
+    setup = json.dumps({"config": asdict(case.config), "inputs": inputs, "seed": seed})
+    results, log = folder.resolve() / "results.xml", folder / "simulation.log"
+    # Whether cocotb raises on a failure depends on whether pytest is running. The results file always tells.
+    with suppress(SystemExit, RuntimeError):
+        runner.test(
+            test_module=f"{benches.__name__}.{case.bench}",
+            hdl_toplevel="top",
+            hdl_toplevel_lang="verilog",
+            build_dir=build,
+            test_dir=folder,
+            results_xml=str(results),
+            extra_env={SETUP_VARIABLE: setup, "COCOTB_RESOLVE_X": "ones", "COCOTB_REWRITE_ASSERTION_FILES": ""},
+            test_filter=only,
+            waves=waves,
+            log_file=log,
+        )
+    return _outcome(results, log)
+
+
+def _outcome(results: Path, log: Path) -> Outcome:
+    outcome = Outcome([], {}, log)
+    for test in ElementTree.parse(results).iter("testcase") if results.exists() else ():
+        faults = [child for child in test if child.tag in ("failure", "error")]
+        if faults:
+            outcome.failed[test.attrib["name"]] = faults[0].get("message") or "see the log"
+        elif test.find("skipped") is None:
+            outcome.passed.append(test.attrib["name"])
+    if not outcome.passed and not outcome.failed:
+        outcome.failed["simulator"] = "no test ran"
+    return outcome

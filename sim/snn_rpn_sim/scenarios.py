@@ -1,0 +1,161 @@
+"""Seeded input streams, one for each corner of the design."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from random import Random
+from typing import NamedTuple
+
+from snn_rpn_model.spec.config import FRACTION_BITS, Config
+from snn_rpn_model.spec.words import INPUT_FIELDS, MAX_STEP_US, Kind
+
+
+class Word(NamedTuple):
+    t: int  # does not wrap
+    x: int = 0
+    y: int = 0
+    kind: Kind = Kind.EVENT
+
+
+@dataclass(frozen=True)
+class Scenario:
+    config: Config  # differs from the build's in its registers only
+    words: list[Word]
+    origin_us: int = 0
+    ragged: bool = True  # with idles and stalls
+
+
+SCENARIOS: dict[str, Callable[[Config, Random], Scenario]] = {}
+
+
+def _scenario(make: Callable[[Config, Random], Scenario]) -> Callable[[Config, Random], Scenario]:
+    """Adds the closing flush."""
+
+    def flushed(config: Config, random: Random) -> Scenario:
+        scenario = make(config, random)
+        return replace(scenario, words=[*scenario.words, Word(random.getrandbits(32), kind=Kind.FLUSH)])
+
+    SCENARIOS[make.__name__] = flushed
+    return make
+
+
+def _lively(config: Config, **changes: float) -> Config:
+    """Short frames, and a threshold that a small stimulus crosses often but not always."""
+    settings = {"frame_ms": max(4.7 * config.tick_us / 1000, 1), "threshold": 1.3, "weight": 1.0}
+    settings["dead_time_ms"] = 3 * config.tick_us / 1000
+    return replace(config, **settings | changes)  # type: ignore[arg-type]
+
+
+def _burst(config: Config, random: Random, t: int, x: int, y: int, count: int = 12) -> list[Word]:
+    """Events around a point, over three ticks."""
+
+    def near(centre: int, pixels: int) -> int:
+        return min(max(centre + random.randint(-1, 1) * random.randint(0, 3), 0), pixels - 1)
+
+    times = sorted(t + random.randrange(3 * config.tick_us) for _ in range(count))
+    return [Word(time, near(x, config.width), near(y, config.height)) for time in times]
+
+
+def _anywhere(config: Config, random: Random) -> tuple[int, int]:
+    return random.randrange(config.width), random.randrange(config.height)
+
+
+def _wandering(config: Config, random: Random, start_us: int, ticks: int) -> list[Word]:
+    (x, y), words = _anywhere(config, random), []
+    for tick in range(ticks):
+        x, y = (x + random.randint(0, 2)) % config.width, (y + random.randint(0, 1)) % config.height
+        t = start_us + tick * config.tick_us
+        words += [*_burst(config, random, t, x, y), *(Word(t, *_anywhere(config, random)) for _ in range(3))]
+    return sorted(words)
+
+
+@_scenario
+def traffic(config: Config, random: Random) -> Scenario:
+    return Scenario(_lively(config, weight=0.7), _wandering(config, random, 0, 40))
+
+
+@_scenario
+def same_pixel_back_to_back(config: Config, random: Random) -> Scenario:
+    """A pixel returns after 1 to 20 clocks, which covers every distance that is forwarded, and the first that is not."""
+    words = []
+    for distance in range(1, 21):
+        pixels = [_anywhere(config, random) for _ in range(distance)]
+        for tick in (2 * distance, 2 * distance + 1):
+            words += [Word(tick * config.tick_us, *pixel) for pixel in pixels * 3]
+    return Scenario(_lively(config, threshold=0.3), words, ragged=False)
+
+
+@_scenario
+def same_window_back_to_back(config: Config, random: Random) -> Scenario:
+    """As above with no dead time, so that the repeats reach the convolution neurons and the counts."""
+    scenario = same_pixel_back_to_back(config, random)
+    return replace(scenario, config=_lively(config, dead_time_ms=0, threshold=0.6, pixel_threshold=1))
+
+
+@_scenario
+def saturation(config: Config, random: Random) -> Scenario:
+    """Currents, counts and lateral input hit their limits, and potentials come close to theirs."""
+    most = config.state_max / 2**FRACTION_BITS
+    changes = {"weight": most / 3, "threshold": most * 0.3, "lateral_weight": most / 2.5 * config.lateral}
+    x, y = _anywhere(config, random)
+    words = [Word(0, x, y)] * (2**config.count_bits + 3 if config.bins else 9)
+    for tick in range(0, 24, 3):
+        words += _burst(config, random, tick * config.tick_us, x, y, count=50)
+    return Scenario(_lively(config, dead_time_ms=0, pixel_threshold=1, **changes), words)
+
+
+@_scenario
+def borders(config: Config, random: Random) -> Scenario:
+    """Every row and column, along the edges; and coordinates just outside, or that would alias if cut short."""
+    right, bottom = config.width - 1, config.height - 1
+    edge = [(x, y) for x in range(config.width) for y in (0, bottom)]
+    edge += [(x, y) for y in range(config.height) for x in (0, right)]
+    edge += [(right + 1, 0), (0, bottom + 1), (2 ** right.bit_length(), 1), (1, 2 ** bottom.bit_length())]
+    edge += [(2 ** INPUT_FIELDS["x"] - 1, 2 ** INPUT_FIELDS["y"] - 1)]
+    words = [Word(tick * config.tick_us, *pixel) for tick in (0, 2, 6) for pixel in random.sample(edge, len(edge))]
+    return Scenario(_lively(config, threshold=0.2, dead_time_ms=0, pixel_threshold=1), words)
+
+
+@_scenario
+def stamp_wrap(config: Config, random: Random) -> Scenario:
+    """Neurons wake at the ages where their short stamps expire and wrap, while a far pixel keeps the ticks coming."""
+    horizon, tick_us = config.horizon_ticks, config.tick_us
+    ages = [base + step for base in (horizon, 2 * horizon) for step in (-1, 0, 1, 2, 3)]
+    words = [Word(tick * tick_us, 0, 0) for tick in range(0, max(ages) + 12, horizon // 2)]
+    for age in ages:
+        pixel, start = _anywhere(config, random), random.randrange(4)
+        words += [Word((start + tick) * tick_us, *pixel) for tick in (0, age, age + 2) for _ in range(4)]
+    changes = {"dead_time_ms": horizon * tick_us / 1000, "frame_ms": max(horizon * tick_us / 2000, 1)}
+    return Scenario(_lively(config, threshold=0.05, weight=4, **changes), sorted(words))
+
+
+@_scenario
+def timestamp_wrap(config: Config, random: Random) -> Scenario:
+    """The 32-bit stamp wraps, and then so does the time since the origin."""
+    origin_us = 2**32 - 9 * config.tick_us - 5
+    words = _wandering(config, random, origin_us, 16)
+    words += [Word(origin_us + step * MAX_STEP_US, kind=Kind.TIME) for step in (1, 2, 3)]
+    words += _wandering(config, random, origin_us + 2**32 - 8 * config.tick_us, 16)
+    return Scenario(_lively(config), words, origin_us)
+
+
+@_scenario
+def long_silences(config: Config, random: Random) -> Scenario:
+    """Gaps of a few frames, of just about the time that neurons take to rest, and of the longest step."""
+    horizon_us, (x, y), t, words = config.horizon_ticks * config.tick_us, _anywhere(config, random), 0, []
+    for gap_us in (11 * config.tick_us, horizon_us, 2 * horizon_us, 2**31 - 2**25):
+        words += _burst(config, random, t + gap_us, x, y, count=30)
+        t = words[-1].t
+    return Scenario(_lively(config, threshold=0.4), words)
+
+
+@_scenario
+def disorder(config: Config, random: Random) -> Scenario:
+    """Late stamps, some from before the origin, among time words and flushes; and stamps right on a frame's edge."""
+    config, origin_us = _lively(config, threshold=0.6), 1_000_003
+    words = [Word(origin_us - 5, 1, 1)]
+    for word in _wandering(config, random, origin_us, 30):
+        frame_edge = word.t - (word.t - origin_us) % config.frame_us + config.frame_us
+        odd = [word._replace(t=word.t - random.randrange(10**7)), word._replace(kind=Kind.TIME)]
+        rare = [word._replace(kind=Kind.FLUSH), word._replace(t=frame_edge), word._replace(t=frame_edge - 1)]
+        words += random.choices([word, *odd, *rare], [200, 20, 10, 1, 1, 2])
+    return Scenario(config, words, origin_us)

@@ -1,0 +1,87 @@
+"""Builds a design for a simulator, and gives the cocotb runner for it."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from cocotb_tools.config import libs_dir
+from cocotb_tools.runner import Runner, get_runner
+
+from snn_rpn_boards.tools import cached
+from snn_rpn_boards.verilog import write_verilog
+from snn_rpn_sim import cxxrtl
+
+PROGRAMS = {"cxxrtl": None, "icarus": "iverilog", "verilator": "verilator"}  # what must be on the PATH
+_VPI = Path(str(files("cxxrtl_vpi"))) / "_cxx"
+_BUILD_ARGUMENTS = {"icarus": ["-g2005"], "verilator": ["-Wno-fatal", "-Wno-lint", "-Wno-style"]}
+
+
+def installed() -> list[str]:
+    return [name for name, program in PROGRAMS.items() if program is None or shutil.which(program)]
+
+
+def prepare(simulator: str, rtlil: str, folder: Path, waves: bool = False) -> tuple[Runner, Path]:
+    """The runner for the module `top`, and its build folder."""
+    if simulator == "cxxrtl":
+        return _Cxxrtl(), _build_cxxrtl(rtlil, waves)
+    return prepare_verilog(simulator, [write_verilog(rtlil, folder, "top")], folder, waves)
+
+
+def prepare_verilog(simulator: str, sources: list[Path], folder: Path, waves: bool = False) -> tuple[Runner, Path]:
+    runner = get_runner(simulator)
+    runner.build(
+        sources=sources,
+        hdl_toplevel="top",
+        build_args=_BUILD_ARGUMENTS[simulator],
+        build_dir=folder,
+        timescale=("1ns", "1ps"),
+        waves=waves,
+        always=True,
+        log_file=folder / "build.log",
+    )
+    return runner, folder
+
+
+def _build_cxxrtl(rtlil: str, waves: bool) -> Path:
+    capi = cxxrtl.RUNTIME / "cxxrtl/capi"
+    support = [capi / "cxxrtl_capi.cc", capi / "cxxrtl_capi_vcd.cc", *sorted((_VPI / "src").glob("*.cc"))]
+
+    def make_support(folder: Path) -> None:
+        for source in support:
+            flags = ["-O1", "-DCXXRTL_VPI_COCOTB", "-I", _VPI / "include"]
+            cxxrtl.compile_cxx(*flags, "-c", source, "-o", f"{source.stem}.o", folder=folder)
+
+    def make(folder: Path) -> None:
+        objects = sorted(cached("vpi", [str(_VPI)], make_support).glob("*.o"))
+        cxxrtl.write_model(rtlil, folder, debug_level=4 if waves else 2)
+        cocotb = ["-rdynamic", f"-L{libs_dir}", f"-Wl,-rpath,{libs_dir}", "-lcocotbvpi_verilator", "-lgpi"]
+        cxxrtl.compile_cxx("-O1", "model.cc", *objects, *cocotb, "-o", "simulation", folder=folder)
+        (folder / "model.cc").unlink()
+
+    recipe = [Path(module).read_text(encoding="utf-8") for module in (__file__, cxxrtl.__file__)]
+    return cached("bench", [rtlil, str(waves), str(libs_dir), *recipe], make)
+
+
+class _Cxxrtl(Runner):
+    """Only runs what `_build_cxxrtl` built."""
+
+    supported_gpi_interfaces = {"verilog": ["vpi"]}  # noqa: RUF012
+
+    def _set_env_test(self) -> None:
+        super()._set_env_test()
+        self.env["COCOTB_TRUST_INERTIAL_WRITES"] = "1"  # or writes land a step late
+        if self.waves:
+            self.env["CXXRTL_VPI_VCD"] = "waves.vcd"
+
+    def _test_command(self) -> list[list[str]]:
+        return [[str(self.build_dir / "simulation")]]
+
+    def _simulator_in_path(self) -> None:
+        pass
+
+    def _nothing(self, _: Sequence[Any] | Mapping[str, object] = ()) -> list[Any]:
+        return []
+
+    _build_command = _get_include_options = _get_define_options = _get_parameter_options = _nothing  # type: ignore[assignment]
