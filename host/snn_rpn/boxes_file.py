@@ -1,30 +1,55 @@
 """Boxes as CSV, MOTChallenge text or JSON Lines."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from snn_rpn.errors import naming
 from snn_rpn.tables import Table, whole_numbers
+from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, Boxes
 
 FIELDS = BOX.names or ()
 ALIASES = {name: {name.replace("_", "")} for name in FIELDS}
-DECIMALS = 4
+REQUIRED = ("frame", *"xywh")
+MOT_PLACES = {"frame": 0, "x": 2, "y": 3, "w": 4, "h": 5, "score": 6}
+MOT_WIDTHS = (9, 10)
 
 
 def read_boxes(path: Path | str) -> Boxes:
-    """From CSV. Only `frame`, `x`, `y`, `w` and `h` must be there."""
+    """From any of the three formats. Only `frame`, `x`, `y`, `w` and `h` must be there."""
     with naming(path), Path(path).open("rb") as file:
-        table = Table(file, ALIASES)
-        columns = table.read(table.columns(required=("frame", *"xywh")))
+        columns = (
+            _json_columns(file) if file.peek().startswith(b"{") else _table_columns(Table(file, ALIASES, REQUIRED))
+        )
         boxes = np.zeros(len(columns["frame"]), BOX)
         for name, values in columns.items():
-            boxes[name] = whole_numbers(values, name) if BOX[name].kind in "iu" else values
+            boxes[name] = whole_numbers(values, name, BOX[name]) if BOX[name].kind == "i" else values
+        if (boxes["w"] < 0).any() or (boxes["h"] < 0).any():
+            raise UserError("a box has a negative width or height")
     return boxes
+
+
+def _table_columns(table: Table) -> dict[str, NDArray]:
+    if table.header:
+        return table.read(table.columns())
+    if table.first_row and table.width not in MOT_WIDTHS:
+        raise UserError(f"there is no header, such as {','.join(FIELDS)}, and these are not MOTChallenge rows")
+    columns = table.read(MOT_PLACES)
+    return columns | {"x": columns["x"] - 1, "y": columns["y"] - 1}
+
+
+def _json_columns(lines: Iterable[bytes]) -> dict[str, NDArray]:
+    try:
+        boxes = [json.loads(line) for line in lines if line.strip()]
+        names = [name for name in FIELDS if name in REQUIRED or name in boxes[0]]
+        return {name: np.array([float(box[name]) for box in boxes]) for name in names}
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        raise UserError(f"each line must be a JSON object with numbers for {', '.join(REQUIRED)}") from None
 
 
 def _csv_line(box: dict[str, float]) -> str:
@@ -32,7 +57,7 @@ def _csv_line(box: dict[str, float]) -> str:
 
 
 def _mot_line(box: dict[str, float]) -> str:
-    return f"{box['frame']},-1,{box['x'] + 1},{box['y'] + 1},{box['w']},{box['h']},{box.get('score', 1)},-1,-1,-1"
+    return f"{box['frame']},-1,{box['x'] + 1},{box['y'] + 1},{box['w']},{box['h']},{box['score']},-1,-1,-1"
 
 
 LINE_FORMATS: dict[str, Callable[[dict[str, float]], str]] = {"csv": _csv_line, "mot": _mot_line, "jsonl": json.dumps}
@@ -47,10 +72,7 @@ class BoxWriter:
         self._header = ",".join(FIELDS) + "\n" if box_format == "csv" else ""
 
     def write(self, boxes: Boxes) -> None:
-        columns = [
-            boxes[name].astype(float).round(DECIMALS) if BOX[name].kind == "f" else boxes[name] for name in FIELDS
-        ]
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        self._file.write(self._header + "".join(self._line(dict(zip(FIELDS, row, strict=True))) + "\n" for row in rows))
+        lines = (self._line(dict(zip(FIELDS, box, strict=True))) + "\n" for box in boxes.tolist())
+        self._file.write(self._header + "".join(lines))
         self._file.flush()
         self._header = ""

@@ -154,7 +154,7 @@ def _is_lone(jump_us: int, spacing_us: int) -> bool:
 def _follow_jump(events: Events, state: np.record, wrap_us: int, is_last: bool, until_us: int) -> int:
     """How many of `events` are strays. If none, the offset now suits the first of them."""
     stamp, now = events[0].t, state.now - state.offset
-    is_counter = max(abs(stamp), abs(now)) <= max(wrap_us, 2**32)
+    is_counter = max(abs(stamp), abs(state.last - state.offset)) <= max(wrap_us, 2**32)
     if is_counter and abs(stamp + wrap_us - now) <= JUMP_US:
         state.offset += wrap_us
         state.wraps += 1

@@ -1,6 +1,7 @@
 """One recording through one back end, with the boxes in the recording's own pixels."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from snn_rpn.errors import describe
 from snn_rpn.progress import chunks_with_progress
 from snn_rpn.reading import Reading
 from snn_rpn.recording import Recording
+from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes, Events
 
@@ -58,6 +60,16 @@ class DetectionJob:
         except (UserError, OSError) as error:
             return path, describe(error)
         return path, (np.concatenate(parts), stats)
+
+
+def listen(port: str, config: Config, write: Callable[[Boxes], None]) -> Stats:
+    """A board's own sensor has no end, so an interrupt is the usual way to stop, and what was written is kept."""
+    from snn_rpn.board import LiveSensor
+
+    with LiveSensor(port, config) as sensor, suppress(KeyboardInterrupt):
+        for boxes in sensor:
+            write(boxes)
+    return sensor.stats
 
 
 def _boxes(detector: Detector, chunks: Iterable[Events]) -> Iterator[Boxes]:

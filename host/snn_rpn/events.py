@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn.reading import TIME_UNITS_NS
-from snn_rpn.tables import find_columns
+from snn_rpn.tables import find_columns, require_numbers
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 
 OUTSIDE = np.iinfo(EVENT["x"]).max  # stands for a coordinate that does not fit its field
 NEVER_US = 2**60  # stands for a time that is not a number, or too large to compute with
+WRAP_US = 2**32  # of the usual timestamp counter
 ALIASES = {
     "t": {time + unit for time in ("t", "ts", "time", "timestamp", "timestamps") for unit in ("", *TIME_UNITS_NS)},
     "x": {"x", "xs", "col", "column"},
@@ -31,6 +32,7 @@ def as_events(array: NDArray) -> Events:
     names = array.dtype.names
     places = find_columns(names, ALIASES, "txy")
     columns = {role: array[names[place]] for role, place in places.items()}
+    require_numbers(columns)
     unit = unit_of(names[places["t"]])
     if unit is None and has_fractions(columns["t"]):
         raise UserError("t has fractions, but must be in whole µs: for seconds, give np.rint(t * 1e6)")

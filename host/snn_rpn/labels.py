@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from snn_rpn.errors import naming
 from snn_rpn.readers.npy_array import NpyArray
-from snn_rpn.tables import Table, find_columns, whole_numbers
+from snn_rpn.tables import Table, find_columns, require_numbers, whole_numbers
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import LABEL, Labels
 
@@ -16,7 +16,7 @@ MAX_PIXELS = 10**6
 ALIASES = {
     "frame": {"frame", "frameid", "framenumber", "frameno"},
     "t": {"t", "ts", "tus", "time", "timeus", "timestamp", "timestampus"},
-    "track": {"id", "track", "trackid", "objectid"},
+    "track": {"id", "track", "trackid", "tracknum", "objectid"},
     "x": {"x", "left", "bbleft", "xlocation"},
     "y": {"y", "top", "bbtop", "ylocation"},
     "w": {"w", "width", "bbwidth", "xsize"},
@@ -34,21 +34,24 @@ Columns = dict[str, NDArray]
 def read_labels(path: Path | str, frame_us: int | None = None, origin_us: int = 0) -> Labels:
     """In the order of their frames. Labels that carry times need the frame period, and the start of frame 1."""
     with naming(path), Path(path).open("rb") as file:
-        is_array = file.peek().startswith(np.lib.format.MAGIC_PREFIX)
-        columns = _checked(_array_columns(NpyArray(file)) if is_array else _table_columns(Table(file, ALIASES)))
+        if file.peek().startswith(np.lib.format.MAGIC_PREFIX):
+            columns, is_prophesee = _checked(_array_columns(NpyArray(file))), True
+        else:
+            table = Table(file, ALIASES, "xywh")
+            columns, is_prophesee = _checked(_table_columns(table)), "class_id" in map(str.lower, table.header)
         if "frame" in columns:
             labels = _from_mot(columns)
         elif frame_us is None:
             raise UserError("these labels carry times, not frame numbers; give the frame period with --frame-ms")
         else:
             columns["t"] = whole_numbers(columns["t"], "the time in µs") - origin_us
-            labels = (_from_snapshots if is_array else _from_key_frames)(columns, frame_us)
+            labels = (_from_snapshots if is_prophesee else _from_key_frames)(columns, frame_us)
     return labels[np.argsort(labels["frame"], kind="stable")]
 
 
 def _table_columns(table: Table) -> Columns:
     if table.header:
-        places = table.columns(required="xywh")
+        places = table.columns()
         if "frame" not in places and not places.keys() >= {"t", "track"}:
             raise UserError("labels need a column for the frame, or columns for the time and the track")
         return table.read(places)
@@ -75,12 +78,11 @@ def _array_columns(array: NpyArray) -> Columns:
     if len(rows) < array.shape[0]:
         raise UserError("the file is cut short")
     places = find_columns(names, ALIASES, "txywh")
-    if any(array.dtype[place].kind not in "iuf" for place in places.values()):
-        raise UserError("the labels' fields must hold numbers")
     return {role: rows[names[place]] for role, place in places.items() if role not in ("frame", "conf")}
 
 
 def _checked(columns: Columns) -> Columns:
+    require_numbers(columns)
     for role in "xywh":
         columns[role] = values = columns[role].astype(float)
         is_right = (values >= (0 if role in "wh" else -MAX_PIXELS)) & (values <= MAX_PIXELS)

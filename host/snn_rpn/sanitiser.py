@@ -6,11 +6,10 @@ import numpy as np
 from numba import njit
 
 from snn_rpn.clock import Clock
-from snn_rpn.events import select
+from snn_rpn.events import WRAP_US, select
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 
-WRAP_US = 2**32
 # More than a few events outside the sensor mean that it is the wrong sensor: (least count, least share).
 MANY_OUTSIDE = (20, 0.05)
 MANY_SWAPPED = (100, 0.005)

@@ -11,14 +11,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from snn_rpn_model.spec.errors import UserError
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_CHARS = 1 << 16
 MAX_TITLE_LINES = 1000
-COMMENT_MARKS = ("#", "%", "//")
+COMMENT = re.compile(r"(?!#[A-Z/0]+[!?]|#N/A|#+[,;\t]\s*\d)(#|%|//)")  # but not a spreadsheet's error, such as #DIV/0!
 TRUTH_VALUES = {"true": 1, "false": 0, "on": 1, "off": 0}
 
 Aliases = Mapping[str, Collection[str]]  # each column's role, and the headings that mean it
@@ -27,12 +27,12 @@ Aliases = Mapping[str, Collection[str]]  # each column's role, and the headings 
 class Table:
     """Finds the header and the delimiter, then gives the rows in blocks, as soon as they arrive."""
 
-    def __init__(self, stream: io.BufferedIOBase, aliases: Aliases) -> None:
+    def __init__(self, stream: io.BufferedIOBase, aliases: Aliases, required: Sequence[str]) -> None:
         self.titles: list[str] = []  # the lines above the first row
         self.header: list[str] = []
         self.first_row: list[str] = []
         self.cut_short = False
-        self._aliases = aliases
+        self._aliases, self._required = aliases, required
         self._delimiter: str | None = None  # None stands for any run of spaces
         self._texts = _whole_lines(stream)
         for text in self._texts:
@@ -70,19 +70,31 @@ class Table:
 
     def _starts_the_rows(self, line: str) -> bool:
         delimiter = _delimiter_of(line)
-        bare = line.lstrip("#%/ \t") if line.lstrip().startswith(COMMENT_MARKS) else line
-        cells = _split(bare, delimiter)
+        cells = _split(line, delimiter)
         numeric = [_number(cell.replace(",", ".")) is not None for cell in cells if cell]
-        if not _is_blank(line, delimiter) and sum(numeric) >= 2:
-            is_title = not self.header and (len(numeric) < 3 or not (numeric[0] or (delimiter and sum(numeric) > 2)))
-            if not is_title:
-                self._delimiter, self.first_row = delimiter, cells
-                return True
-        roles = [role_of(cell, self._aliases) for cell in cells]
-        is_prose = not delimiter and roles.count(None) > len(roles) / 2
-        if len(set(roles) - {None}) >= 2 and not is_prose:
+        if _is_blank(line, delimiter):
+            return False
+        # Leniently, so that a faulty first row is reported, and not passed over as a title.
+        if sum(numeric) >= 2 and (
+            self.header or (len(numeric) > 2 and (numeric[0] or (delimiter and sum(numeric) > 2)))
+        ):
+            self._delimiter, self.first_row = delimiter, cells
+            self.header = self.header or self._commented_header()
+            return True
+        if len(self._roles(cells)) >= (2 if delimiter else max(2, len(cells) / 2)):
             self.header = cells
         return False
+
+    def _commented_header(self) -> list[str]:
+        """A comment counts only if it fits the rows, since it may be prose."""
+        for line in reversed(self.titles):
+            cells = _split(line.lstrip("#%/ \t"), _delimiter_of(line))
+            if len(_without_trailing_blanks(cells)) == self.width and self._roles(cells) >= set(self._required):
+                return cells
+        return []
+
+    def _roles(self, headings: list[str]) -> set[str]:
+        return {role for heading in headings if (role := role_of(heading, self._aliases))}
 
     def _is_incomplete(self, last_line: str, columns: Sequence[int]) -> bool:
         cells = _split(last_line, self._delimiter)
@@ -95,7 +107,7 @@ class Table:
         for column in columns:
             kinds[column] = "i8" if isinstance(_number(self.first_row[column]), int) else "f8"
         with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-            rows = np.loadtxt(lines, ",".join(kinds), delimiter=self._delimiter, quotechar='"', ndmin=1)
+            rows = np.loadtxt(lines, ",".join(kinds), comments=None, delimiter=self._delimiter, quotechar='"', ndmin=1)
             arrays = [rows[f"f{column}"] for column in columns]
             if all(np.isfinite(array).all() for array in arrays):
                 return arrays
@@ -114,14 +126,15 @@ class Table:
             row = [_number(cells[column]) for column in columns]
             if None in row:
                 column = columns[row.index(None)]
-                raise UserError(f"line {number}, column {column + 1}: {cells[column][:40]!r} is not a number")
+                hint = "; save it without thousands marks" if re.fullmatch(r"\d+(\W\d{3})+", cells[column]) else ""
+                raise UserError(f"line {number}, column {column + 1}: {cells[column][:40]!r} is not a number{hint}")
             rows.append(row)
         return [np.array([row[place] for row in rows] or np.empty(0, np.int64)) for place in range(len(columns))]
 
-    def columns(self, required: Sequence[str]) -> dict[str, int]:
+    def columns(self) -> dict[str, int]:
         """Where the header puts each role."""
         header = _without_trailing_blanks(self.header)
-        found = find_columns(header, self._aliases, required)
+        found = find_columns(header, self._aliases, self._required)
         if self.first_row and (self.width > len(self.header) or max(found.values()) >= len(self.first_row)):
             raise UserError(f"the header names {len(header)} columns, but line {len(self.titles) + 1} has {self.width}")
         return found
@@ -145,8 +158,15 @@ def find_columns(headings: Sequence[str], aliases: Aliases, required: Sequence[s
     return found
 
 
-def whole_numbers(values: NDArray, role: str) -> NDArray[np.int64]:
-    wrong = (values != np.rint(values)) | (np.abs(values) >= 2**62)
+def require_numbers(columns: Mapping[str, NDArray]) -> None:
+    for role, values in columns.items():
+        if values.dtype.kind not in "biuf" or values.ndim != 1:
+            raise UserError(f"{role} must hold numbers, one to a row, not {values.dtype}")
+
+
+def whole_numbers(values: NDArray, role: str, kind: DTypeLike = np.int64) -> NDArray[np.int64]:
+    """Within half the range of `kind`, so that two of them can be added."""
+    wrong = (values != np.rint(values)) | (np.abs(values.astype(float)) >= 2 ** (8 * np.dtype(kind).itemsize - 2))
     if wrong.any():
         raise UserError(f"{role} = {values[wrong][0]} is not a whole number in range")
     return values.astype(np.int64)
@@ -186,7 +206,7 @@ def _split(line: str, delimiter: str | None) -> list[str]:
 
 def _is_blank(line: str, delimiter: str | None) -> bool:
     bare = line.strip(f' \t"\x1a\xa0{delimiter or ""}')
-    return not bare or bare.startswith(COMMENT_MARKS)
+    return not bare or bool(COMMENT.match(bare))
 
 
 def _without_trailing_blanks(cells: list[str]) -> list[str]:

@@ -25,6 +25,8 @@ def read_parameters(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}") from None
+    if not parameters:
+        raise UserError(f"{path} sets no parameters")
     version = parameters.pop("format_version", FORMAT_VERSION)
     if version != FORMAT_VERSION:
         raise UserError(f"{path} has format_version = {version!r}; this release reads {FORMAT_VERSION}")

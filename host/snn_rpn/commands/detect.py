@@ -29,7 +29,8 @@ SUFFIXES = {"csv": ".csv", "mot": ".txt", "jsonl": ".jsonl"}
 @click.option("--stats", "stats_path", type=Path, metavar="FILE.json", help="Counts of events, drops and spikes.")
 @click.option("--origin-us", type=int, help="Start of frame 1.  [default: a multiple of the frame period]")
 @click.option("--method", type=click.Choice(["snn", "mean-shift", "median"]), default="snn", show_default=True)
-@click.option("--backend", type=click.Choice(["model", "rtl"]), default="model", show_default=True)
+@click.option("--backend", type=click.Choice(["model", "rtl", "board"]), default="model", show_default=True)
+@click.option("--port", metavar="DEV", help="The board's serial port, or virtual.")
 @click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Recordings at a time.  [default: all cores]")
 @config_options
 @recording_options
@@ -41,6 +42,7 @@ def command(
     origin_us: int | None,
     method: str,
     backend: str,
+    port: str | None,
     jobs: int | None,
     choice: ConfigChoice,
     reading: Reading,
@@ -48,45 +50,57 @@ def command(
     """Boxes for recordings.
 
     REC is a file in any supported format, or - for standard input. With several, -o names a folder.
+    With none, --backend board listens to the board's own sensor until Ctrl-C.
     """
-    if not paths:
+    if (backend == "board") != (port is not None):
+        raise UserError("--backend board and --port DEV go together")
+    if method != "snn" and backend != "model":
+        raise UserError(f"--method {method} runs in software only; leave out --backend {backend}")
+    if not paths and not port:
         raise UserError("give a recording, or - for standard input")
-    from snn_rpn.detection_job import DetectionJob
+    if not paths and (reading != Reading() or origin_us is not None):
+        raise UserError("--origin-us and the options for reading a recording do not apply to a board's own sensor")
+    from snn_rpn.detection_job import DetectionJob, listen
 
-    job = DetectionJob(choice, reading, _backend(method, backend), origin_us)
+    job = DetectionJob(choice, reading, _backend(method, backend, port), origin_us)
     targets = _targets(paths, output, box_format or "csv")
     keep_apart([*targets, stats_path], [*paths, choice.path])
     with whole_file(stats_path) if stats_path else nullcontext() as stats_draft:
-        if len(paths) == 1:
-            with _box_output(targets[0], box_format) as write:
-                stats: dict = job.run(paths[0], write)
+        if len(paths) > 1:
+            at_a_time = jobs or -1 if backend == "model" else 1
+            stats: dict = _run_all(job, dict(zip(paths, targets, strict=True)), box_format, at_a_time)
         else:
-            stats = _run_all(job, dict(zip(paths, targets, strict=True)), box_format, jobs or -1)
+            with _box_output(targets[0], box_format) as write:
+                stats = listen(port, choice.config(), write) if port and not paths else job.run(paths[0], write)
         if stats_draft:
             stats_draft.write_text(json.dumps(stats, indent=2) + "\n")
     if len(paths) > 1 and len(stats) < len(paths):
-        raise UserError(f"{len(paths) - len(stats)} of {len(paths)} recordings failed; the others' boxes are written")
+        raise UserError(f"{len(paths) - len(stats)} of {len(paths)} recordings failed; any others' boxes are written")
 
 
-def _backend(method: str, backend: str) -> "str | BackendFactory":
-    if method == "snn":
-        return backend
-    if backend != "model":
-        raise UserError(f"--method {method} runs in software only; leave out --backend {backend}")
-    from snn_rpn.baselines import BASELINES
+def _backend(method: str, backend: str, port: str | None) -> "str | BackendFactory":
+    if port:
+        from snn_rpn.board import board_backend
 
-    return BASELINES[method]
+        return board_backend(port)
+    if method != "snn":
+        from snn_rpn.baselines import BASELINES
+
+        return BASELINES[method]
+    return backend
 
 
 def _targets(paths: tuple[Path, ...], output: str, box_format: str) -> list[Path | None]:
     """None stands for standard output."""
     folder = Path(output)
-    if len(paths) == 1 and not folder.is_dir() and not output.endswith("/"):
+    if not paths or (len(paths) == 1 and not folder.is_dir() and not output.endswith("/")):
         return [None if output == "-" else Path(output)]
     if output == "-" or (folder.suffix in SUFFIXES.values() and not folder.is_dir()) or folder.is_file():
         raise UserError("several recordings need a folder for their boxes: give -o FOLDER")
+    targets: list[Path | None] = [folder / (path.stem + SUFFIXES[box_format]) for path in paths]
+    keep_apart(targets, paths)
     folder.mkdir(parents=True, exist_ok=True)
-    return [folder / (path.stem + SUFFIXES[box_format]) for path in paths]
+    return targets
 
 
 @contextmanager

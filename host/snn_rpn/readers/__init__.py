@@ -39,5 +39,5 @@ def _reader_for(start: bytes, suffix: str) -> str:
         raise UserError(f"AEDAT {version[1].decode()} is not supported; AEDAT 2.0 and 4 are")
     if suffix in NEED_MAGIC:
         raise UserError(f"this does not start as a {suffix} file does" if start else "the file is empty")
-    is_table = suffix == ".dat" and b"\0" not in start
+    is_table = suffix == ".dat" and not re.search(rb"[\0-\x08]", start)
     return "text:read" if is_table else BY_SUFFIX.get(suffix, "text:read")

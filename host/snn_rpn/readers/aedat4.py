@@ -1,39 +1,88 @@
-"""iniVation's AEDAT 4."""
+"""iniVation's AEDAT 4. The `aedat` library decodes it, once we have checked each length that it would trust."""
 
+import struct
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import aedat
 
 from snn_rpn.events import join
-from snn_rpn.readers.source import CHUNK_EVENTS, Request, Source
+from snn_rpn.readers.binary import MAX_HEADER_BYTES, take
+from snn_rpn.readers.source import CHUNK_EVENTS, CUT_SHORT, Request, Source
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 
+FILE_START = struct.Struct("<14xI")  # the magic line, and the header's length
+PACKET_START = struct.Struct("<iI")  # the stream, and the packet's length
+MAX_PACKET_BYTES = 1 << 28
+
 
 def read(request: Request) -> Source:
-    try:
-        decoder = aedat.Decoder(request.seekable_path("AEDAT 4"))
-    except RuntimeError as error:
-        raise UserError(f"the AEDAT 4 header is damaged ({error})") from None
+    path = request.seekable_path("AEDAT 4")
+    (length,) = FILE_START.unpack(take(request, b"", FILE_START.size)[0])
+    if length > MAX_HEADER_BYTES:
+        raise UserError(f"the header claims {length:,} bytes; the limit is {MAX_HEADER_BYTES:,}")
+    with _damage_as_error():
+        packets = _packets(request, _index_position(take(request, b"", length)[0]), path.stat().st_size)
+        decoder = aedat.Decoder(path)
     cameras = {number: stream for number, stream in decoder.id_to_stream().items() if stream["type"] == "events"}
     if not cameras:
         raise UserError("this AEDAT 4 file has no stream of events")
-    number = min(cameras)
+    camera = min(cameras)
     if len(cameras) > 1:
-        request.warn(f"there are {len(cameras)} streams of events; only stream {number} is read")
-    return Source("AEDAT 4", _chunks(request, decoder, number), (cameras[number]["width"], cameras[number]["height"]))
+        request.warn(f"there are {len(cameras)} streams of events; only stream {camera} is read")
+    size = (cameras[camera]["width"], cameras[camera]["height"])
+    return Source("AEDAT 4", _chunks(request, decoder, packets, camera), size)
 
 
-def _chunks(request: Request, decoder: aedat.Decoder, number: int) -> Iterator[Events]:
-    packets, count = [], 0
+def _index_position(header: bytes) -> int:
+    """Where the packets end: field 1 of a FlatBuffers table. It is -1 in a file that was never closed."""
+    (table,) = struct.unpack_from("<I", header)
+    (to_fields,) = struct.unpack_from("<i", header, table)
+    (field,) = struct.unpack_from("<6xH", header, table - to_fields)
+    return struct.unpack_from("<q", header, table + field)[0] if field else -1
+
+
+def _packets(request: Request, index_position: int, file_bytes: int) -> Iterator[int]:
+    """The stream of each whole packet."""
+    at = request.file.tell()
+    while at < (index_position if index_position > 0 else file_bytes):
+        stream, length = PACKET_START.unpack(request.file.read(PACKET_START.size).ljust(PACKET_START.size, b"\0"))
+        if length > MAX_PACKET_BYTES:
+            raise UserError(f"the packet at byte {at:,} claims {length:,} bytes; the limit is {MAX_PACKET_BYTES:,}")
+        at += PACKET_START.size + length
+        if at > file_bytes:
+            request.warn(CUT_SHORT)
+            return
+        request.file.seek(at)
+        yield stream
+
+
+def _chunks(request: Request, decoder: aedat.Decoder, streams: Iterator[int], camera: int) -> Iterator[Events]:
+    parts, count, damaged = [], 0, 0
+    for stream in streams:
+        events = None
+        with suppress(UserError), _damage_as_error():
+            events = next(decoder, {}).get("events")
+        if stream == camera and events is None:
+            damaged += 1
+        elif stream == camera and events is not None:
+            parts.append(events.view(EVENT))
+            count += len(events)
+        if count >= CHUNK_EVENTS:
+            yield join(parts)
+            parts, count = [], 0
+    yield join(parts)
+    if damaged:
+        request.warn(f"packets of events dropped for being damaged: {damaged:,}")
+
+
+@contextmanager
+def _damage_as_error() -> Iterator[None]:
     try:
-        for packet in decoder:
-            if packet["stream_id"] == number:
-                packets.append(packet["events"].view(EVENT))
-                count += len(packets[-1])
-            if count >= CHUNK_EVENTS:
-                yield join(packets)
-                packets, count = [], 0
-    except RuntimeError as error:
-        request.warn(f"the file is cut short or damaged ({error}); the events before that point are used")
-    yield join(packets)
+        yield
+    except BaseException as error:
+        # A panic in the library's Rust is no `Exception`, and its class cannot be imported.
+        if not isinstance(error, RuntimeError | struct.error) and type(error).__name__ != "PanicException":
+            raise
+        raise UserError(f"the AEDAT 4 header is damaged ({str(error).splitlines()[0][:100]!r})") from None

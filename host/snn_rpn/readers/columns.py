@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from snn_rpn.events import ALIASES, from_columns, has_fractions, unit_of
 from snn_rpn.readers.source import CHUNK_EVENTS, Request
 from snn_rpn.readers.time_unit import guess_time_unit
-from snn_rpn.tables import find_columns
+from snn_rpn.tables import find_columns, require_numbers
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
 
@@ -25,8 +25,7 @@ def named_chunks(request: Request, headings: Sequence[str], blocks: Iterable[Blo
     if not sample:
         return
     places = find_columns(headings, ALIASES, "txy")
-    if wrong := [role for role, place in places.items() if sample[place].dtype.kind not in "biuf"]:
-        raise UserError(f"{wrong[0]} must hold numbers, not {sample[places[wrong[0]]].dtype}")
+    require_numbers({role: sample[place] for role, place in places.items()})
     t, x, y = (sample[places[role]] for role in "txy")
     unit = request.time_unit or unit_of(headings[places["t"]]) or guess_time_unit(t, x, y)
     rounded = 0

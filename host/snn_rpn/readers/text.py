@@ -14,7 +14,7 @@ SIZE_LINE = re.compile(r"(?:%\s*geometry[: ]\s*)?(\d{2,30})[ ,x](\d{2,30})\s*")
 
 
 def read(request: Request) -> Source:
-    table = Table(request.file, ALIASES)
+    table = Table(request.file, ALIASES, "txy")
     sizes = [(int(line[1]), int(line[2])) for line in map(SIZE_LINE.fullmatch, table.titles) if line]
     return Source("text", _chunks(request, table), sizes[0] if sizes else None)
 
@@ -22,7 +22,7 @@ def read(request: Request) -> Source:
 def _chunks(request: Request, table: Table) -> Iterator[Events]:
     headings = chosen_order(request, table.width) if table.width else None
     if headings or table.header:
-        places = list((find_columns(headings, ALIASES, "txy") if headings else table.columns("txy")).values())
+        places = list((find_columns(headings, ALIASES, "txy") if headings else table.columns()).values())
         chosen = [(headings or table.header)[place] for place in places]
         yield from named_chunks(request, chosen, table.blocks(places, may_be_cut=True))
     else:

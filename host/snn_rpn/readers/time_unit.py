@@ -10,6 +10,7 @@ EPOCH_S = (0.9e9, 4.2e9)  # from 1998 to 2103
 LEAST_EVENTS = 200  # with fewer, a rate means little
 SLOW_HZ, LONG_S = 1e3, 30  # a real sensor's noise alone is faster
 FAST_HZ, PIXEL_INTERVAL_US = 1e6, 100  # real pixels are slower
+ASK = f"give --time-unit {'|'.join(TIME_UNITS_NS)}"
 
 
 def guess_time_unit(t: NDArray, x: NDArray, y: NDArray) -> str:
@@ -18,17 +19,21 @@ def guess_time_unit(t: NDArray, x: NDArray, y: NDArray) -> str:
     typical = np.median(times)
     for unit in ("ns", "us"):
         if EPOCH_S[0] < typical * TIME_UNITS_NS[unit] / 1e9 < EPOCH_S[1]:
-            if (
-                len(times) > 1
-                and np.mean(times % 10 ** (np.floor(np.log10(typical)) - 6) == 0) > 0.5
-                and t.dtype.kind == "f"
-            ):
+            if t.dtype.kind == "f" and len(t) > 1 and _has_few_digits(times):
                 raise UserError(f"times such as {typical:G} have lost their last digits, as spreadsheets save them")
             return unit
     unit = "s" if has_fractions(t) else "us"
+    if unit == "s" and 1 <= typical < 1000 and (times.round(3) == times).all():
+        raise UserError(
+            f"a time such as {t[-1]:.3f} may be in s or ms, or have a thousands mark; remove such marks, or {ASK}"
+        )
     if len(times) >= LEAST_EVENTS and (doubt := _doubt(times * (TIME_UNITS_NS[unit] / 1000), x, y)):
-        raise UserError(f"the unit of time is unclear: in {unit}, {doubt}; give --time-unit {'|'.join(TIME_UNITS_NS)}")
+        raise UserError(f"the unit of time is unclear: in {unit}, {doubt}; {ASK}")
     return unit
+
+
+def _has_few_digits(times: NDArray) -> bool:
+    return all(float(f"{time:.6E}") == time for time in times[:LEAST_EVENTS])
 
 
 def _doubt(times_us: NDArray, x: NDArray, y: NDArray) -> str | None:

@@ -1,0 +1,253 @@
+import io
+import struct
+
+import evt3
+import faery
+import h5py
+import hdf5plugin
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from recordings import SIZE, WRITERS, all_but, make_events, moving_square, raw_header, shifted, write
+from snn_rpn import UserError, detect, open_recording, preset
+from snn_rpn.readers import aedat4, arrays, binary
+
+CLEAN = moving_square()
+# Sensor, events and the sum of x, from other decoders.
+SAMPLES = {
+    "car_atis.npz": (304, 240, 242_040, 37_817_892),
+    "cradle_davis346.aedat4": (346, 260, 319_512, 52_911_189),
+    "boxes_davis240.aedat": (240, 180, 162_771, 24_301_911),
+    "sparklers_evt2.raw": (640, 480, 521_252, 128_979_953),
+    "driving_evt3.raw": (1280, 720, 219_596, 159_113_225),
+    "biplane.es": (320, 240, 473_225, 72_946_016),
+    "ncars.dat": (54, 61, 4_407, 108_033),
+    "pedro.npy": (346, 260, 38_416, 6_142_977),
+}
+
+
+def read(path, **options):
+    return open_recording(path, **options).read()
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_public_samples(shared, name):
+    recording = open_recording(shared / "data/formats" / name)
+    events = recording.read()
+    assert (recording.width, recording.height, len(events), events["x"].sum()) == SAMPLES[name]
+    boxes = detect(events, preset(width=recording.width, height=recording.height))
+    assert ((boxes["x"] + boxes["w"] <= recording.width) & (boxes["y"] + boxes["h"] <= recording.height)).all()
+
+
+@pytest.mark.parametrize("name", ["cradle_davis346.aedat4", "sparklers_evt2.raw", "biplane.es"])
+def test_faery_reads_the_same_events(shared, name):
+    path = shared / "data/formats" / name
+    ours, theirs = read(path), np.concatenate(list(faery.events_stream_from_file(path)))
+    for field in "txyp":
+        assert_array_equal(ours[field], theirs[field])
+
+
+def test_evt3_reads_the_same_events(shared):
+    path = shared / "data/formats/driving_evt3.raw"
+    theirs = evt3.decode_file(str(path))
+    assert_array_equal(read(path), make_events(theirs.timestamp, theirs.x, theirs.y, theirs.polarity))
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_round_trips_in_small_blocks(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(binary, "BLOCK_BYTES", 1001)
+    monkeypatch.setattr("snn_rpn.tables.BLOCK_BYTES", 1001)
+    monkeypatch.setattr(arrays, "CHUNK_EVENTS", 701)
+    monkeypatch.setattr(aedat4, "CHUNK_EVENTS", 701)
+    monkeypatch.setattr("snn_rpn.recording.MAX_KEPT_EVENTS", 2000)
+    recording = open_recording(write(tmp_path, name, CLEAN))
+    assert recording.origin_us(1) == CLEAN["t"][0]
+    chunks = list(recording.chunks())
+    assert len(chunks) > 5
+    assert_array_equal(np.concatenate(chunks), CLEAN)
+    assert_array_equal(recording.read(), CLEAN)
+
+
+@pytest.mark.parametrize("name", all_but("dv.aedat4", "etram.h5", "clip.npz"))
+def test_streamed_formats_come_through_standard_input(tmp_path, monkeypatch, name):
+    data = write(tmp_path, name, CLEAN).read_bytes()
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data))))
+    assert_array_equal(read("-", sensor=SIZE), CLEAN)
+
+
+def test_evt3_vectors_advance_their_base(tmp_path):
+    words = [0x2001, 0x8001, 0x6005, 0x0007, 0x3800 | 100, 0x4801, 0x5F81, 0x4001, 0x8002, 0x2003]
+    (tmp_path / "a.raw").write_bytes(raw_header("3.0") + np.array(words, "<u2").tobytes())
+    recording = open_recording(tmp_path / "a.raw")
+    assert recording.read().tolist() == [*((4101, x, 7, 1) for x in (100, 111, 112, 119, 120)), (8192, 3, 7, 0)]
+    assert recording.warnings[0].endswith("time or place: 1")
+
+
+def test_data_that_starts_with_the_header_mark_is_data(tmp_path):
+    events = shifted(CLEAN, ord("%") << 6)
+    path = write(tmp_path, "evt2.raw", events)
+    path.write_bytes(path.read_bytes().replace(b"% end\n%", b"%", 1))
+    assert_array_equal(read(path), events)
+    events["y"][0] = SIZE[1] - 1 - 4 * ord("#")
+    assert_array_equal(read(write(tmp_path, "davis.aedat", events)), events)
+
+
+def test_a_dvs128_needs_no_name(tmp_path):
+    words = np.array([10 << 8 | 20 << 1, 5, 1 << 15, 6, 127 << 8 | 1, 7], ">u4")
+    (tmp_path / "a.aedat").write_bytes(b"#!AER-DAT2.0\r\n#\r\n" + words.tobytes())
+    recording = open_recording(tmp_path / "a.aedat")
+    assert (recording.width, recording.height) == (128, 128)
+    assert recording.read().tolist() == [(5, 107, 117, 1), (7, 127, 0, 0)]
+
+
+def test_nus_version_0_counts_overflows(tmp_path):
+    rows = [(0, 1, 2, 3, 60_000), (2, 0, 0, 0, 0), (1, 1, 9, 9, 5), (3, 0, 4, 5, 6)]
+    body = struct.pack("<III", 4, 1000, 0) + b"".join(struct.pack("<BBHHH", *row) for row in rows)
+    (tmp_path / "a.bin").write_bytes(b"# a comment\n" + body)
+    recording = open_recording(tmp_path / "a.bin")
+    assert (recording.width, recording.height) == (304, 240)
+    assert recording.read().tolist() == [(61_000, 3, 2, 1), (66_542, 5, 4, 0)]
+
+
+def test_an_atis_event_stream_skips_exposures(tmp_path):
+    rows = [(5 << 2 | 2, 1, 0), (1 << 2 | 1, 2, 0), (1 << 2, 3, 9)]
+    body = b"\xfc\xfe" + b"".join(struct.pack("<BHH", *row) for row in rows)
+    (tmp_path / "a.es").write_bytes(b"Event Stream\2\0\0\2" + struct.pack("<HH", 10, 10) + body)
+    assert read(tmp_path / "a.es").tolist() == [(131, 1, 9, 1), (133, 3, 0, 0)]
+
+
+def test_a_damaged_aedat4_packet_is_dropped_alone(tmp_path):
+    path = write(tmp_path, "dv.aedat4", CLEAN)
+    data = path.read_bytes()
+    at = data.rindex(b"EVTS", 0, len(data) // 3)
+    path.write_bytes(data[:at] + b"????" + data[at + 4 :])
+    recording = open_recording(path)
+    assert len(recording.read()) == len(CLEAN) - 500
+    assert recording.warnings == ["packets of events dropped for being damaged: 1"]
+
+
+def matrix(order, kind=np.int64):
+    return np.stack([CLEAN[name] for name in order], axis=1).astype(kind)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        matrix("txyp"),
+        np.asfortranarray(matrix("txyp")),
+        matrix("xypt", ">i4"),
+        matrix("xytp", float) * (1, 1, 1e-6, 2) - (0, 0, 0, 1),
+        np.rec.fromarrays(matrix("xytp").T, names="x,y,timestamp,on"),
+    ],
+)
+def test_layouts_of_an_array(tmp_path, monkeypatch, array):
+    monkeypatch.setattr(arrays, "CHUNK_EVENTS", 701)
+    np.save(tmp_path / "a.npy", array)
+    np.savez_compressed(tmp_path / "a.npz", array)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["davis/left/events"] = array
+    for name in ("a.npy", "a.npz", "a.h5"):
+        assert_array_equal(read(tmp_path / name), CLEAN)
+
+
+def test_columns_as_separate_arrays(tmp_path):
+    np.savez(tmp_path / "a.npz", ts=CLEAN["t"], x=CLEAN["x"], y=CLEAN["y"], polarity=CLEAN["p"])
+    assert_array_equal(read(tmp_path / "a.npz"), CLEAN)
+    with h5py.File(tmp_path / "dsec.h5", "w") as file:
+        for name in "txyp":
+            file.create_dataset(f"events/{name}", data=CLEAN[name], **hdf5plugin.Blosc())
+        file["t_offset"] = 5_000_000_000
+    assert_array_equal(read(tmp_path / "dsec.h5"), shifted(CLEAN, 5_000_000_000))
+
+
+def test_an_unusual_order_is_asked_for(tmp_path):
+    np.save(tmp_path / "a.npy", matrix("pyxt"))
+    with pytest.raises(UserError, match="--columns"):
+        read(tmp_path / "a.npy")
+    assert_array_equal(read(tmp_path / "a.npy", columns=tuple("pyxt")), CLEAN)
+
+
+def test_pickled_objects_are_never_loaded(tmp_path):
+    np.save(tmp_path / "a.npy", np.zeros(3, [("t", object), ("x", int), ("y", int)]))
+    with pytest.raises(UserError, match="Python objects"):
+        read(tmp_path / "a.npy")
+
+
+def test_flips_a_region_masks_and_binning(tmp_path):
+    path = write(tmp_path, "clip.npz", make_events(range(4), [239, 229, 219, 0], [10, 21, 31, 10]))
+    recording = open_recording(path, flip_x=True, roi=(0, 10, 101, 50), masks=((20, 31, 1, 1),), binning=2)
+    assert (recording.width, recording.height) == (51, 25)
+    assert recording.read().tolist() == [(0, 0, 0, 1), (1, 5, 5, 1)]
+    assert recording.counts["excluded"] == 2
+    assert read(path, flip_y=True)["y"].tolist() == [169, 158, 148, 169]
+
+
+def test_a_time_range_counts_from_the_first_event_and_keeps_the_origin(tmp_path):
+    events = make_events(np.arange(1000) * 100 + 7_000_050, 5, 5)
+    recording = open_recording(write(tmp_path, "clip.npz", events), start_s=0.02, stop_s=0.05)
+    assert recording.origin_us(1000) == 7_000_000
+    assert_array_equal(recording.read(), events[200:500])
+
+
+@pytest.mark.parametrize("name", all_but("davis.aedat", "array.npy", "table.csv"))
+def test_an_absurd_sensor_is_refused_on_opening(tmp_path, name):
+    with pytest.raises(UserError, match="claims a 30000x180 sensor; a side may be 1 to 2048"):
+        open_recording(write(tmp_path, name, CLEAN[:10], size=(30_000, 180)))
+
+
+def test_an_absurd_length_is_refused(tmp_path):
+    with (tmp_path / "a.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<i8", "fortran_order": False, "shape": (10**12, 4)})
+    for name, length in (("a.h5", 10**12), ("hollow.h5", 10**10)):
+        with h5py.File(tmp_path / name, "w") as file:
+            for field in "txyp":
+                file.create_dataset(f"events/{field}", (length,), "i8", chunks=(1024,))
+    (tmp_path / "a.bin").write_bytes(struct.pack("<III", 2**31, 0, 0))
+    (tmp_path / "a.aedat4").write_bytes(b"#!AER-DAT4.0\r\n\xff\xff\xff\xff")
+    for path in tmp_path.iterdir():
+        with pytest.raises(UserError, match="claims"):
+            read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("a.aedat", b"#!AER-DAT3.1\r\n", "AEDAT 3.1 is not supported"),
+        ("a.aedat", b"#!AER-DAT2.0\r\n# AEChip: ch.unizh.CochleaAMS1c\r\n", "cochleaams1c"),
+        ("a.raw", b"% format EVT21;height=720;width=1280\n", "EVT 2.1 is not supported"),
+        ("a.raw", b"\0\1\2\3", "names no encoding"),
+        ("a.dat", b"% Version 2\n\x0e\x08", "not pixel events"),
+        ("a.npz", b"", "empty"),
+        ("a.mp4", b"\0\0\0 ftypisom", "neither a known binary format"),
+    ],
+)
+def test_what_is_not_supported_is_named(tmp_path, name, data, message):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(UserError, match=message):
+        read(tmp_path / name)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("name", all_but("dv.aedat4", "etram.h5"))  # libraries parse those
+def test_arbitrary_bytes_are_read_or_refused(tmp_path, name):
+    path = write(tmp_path, name, CLEAN[:12])
+    valid = path.read_bytes()
+    places = st.integers(0, len(valid))
+
+    @settings(derandomize=True, database=None, deadline=None, max_examples=120)
+    @given(places, st.binary(max_size=200) | st.text("0123456789-.,;e#%\"' \t\r\n").map(str.encode), st.booleans())
+    def check(place, junk, keeps_tail):
+        path.write_bytes(valid[:place] + junk + valid[place + len(junk) :] * keeps_tail)
+        try:
+            recording = open_recording(path)
+            events = recording.read()
+        except UserError as error:
+            assert len(str(error).splitlines()) == 1
+        else:
+            assert (events["x"] < recording.width).all() and (events["y"] < recording.height).all()
+            assert (np.diff(events["t"]) >= 0).all()
+
+    check()

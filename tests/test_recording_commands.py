@@ -1,0 +1,207 @@
+"""`detect`, `info` and `render`."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+from recordings import FRAME_MS, SIZE, WRITERS, make_events, moving_square, shifted, write
+from snn_rpn import detect, preset
+from snn_rpn.baselines import BASELINES
+from snn_rpn.boxes_file import read_boxes
+from snn_rpn.cli import main
+from snn_rpn.pictures import painter
+from snn_rpn.pictures.frames import MAX_EMPTY_FRAMES, frames_of
+
+CONFIG = preset(width=SIZE[0], height=SIZE[1], frame_ms=FRAME_MS)
+CLEAN = moving_square()
+FRAMES = f"--frame-ms {FRAME_MS}"
+
+
+@pytest.fixture(autouse=True)
+def clip(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, "clip.npz", CLEAN)
+
+
+def run(line, exit_code=0):
+    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
+    assert result.exit_code == exit_code, result.stderr
+    return result
+
+
+def files():
+    return sorted(path.name for path in Path().iterdir())
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_detect_takes_each_format(name):
+    run(f"detect {write(Path(), name, CLEAN)} -o boxes.csv --stats stats.json {FRAMES}")
+    boxes = read_boxes("boxes.csv")
+    assert Path("boxes.csv").read_text().startswith("frame,t_us,x,y,w,h,")
+    assert_array_equal(boxes, detect(CLEAN, CONFIG))
+    stats = json.loads(Path("stats.json").read_text())
+    assert (stats["events"], stats["dropped"], stats["boxes"]) == (len(CLEAN), 0, len(boxes))
+
+
+def test_the_format_follows_the_option_or_the_suffix():
+    run(f"detect clip.npz -o a.jsonl {FRAMES}")
+    assert Path("a.jsonl").read_text() == run(f"detect clip.npz --format jsonl {FRAMES}").stdout
+    assert json.loads(Path("a.jsonl").read_text().splitlines()[0])["frame"] == 1
+    run(f"detect clip.npz -o a.txt {FRAMES}")
+    assert Path("a.txt").read_text().startswith("1,-1,")
+
+
+@pytest.mark.parametrize("method", BASELINES)
+def test_detect_runs_a_baseline(method):
+    run(f"detect clip.npz -o a.csv --method {method} {FRAMES}")
+    assert_array_equal(read_boxes("a.csv"), detect(CLEAN, CONFIG, BASELINES[method]))
+
+
+def test_boxes_are_in_the_sensors_pixels_whatever_the_region_and_binning():
+    run(f"detect clip.npz -o a.csv --roi 120,100,120,80 --bin 2 --set min_area=30 {FRAMES}")
+    seen = make_events(CLEAN["t"], (CLEAN["x"] - 120) // 2, (CLEAN["y"] - 100) // 2)
+    small = detect(seen, preset(width=60, height=40, frame_ms=FRAME_MS, min_area=30))[list("xywh")].tolist()
+    assert len(small) >= 10
+    expected = [(120 + 2 * x, 100 + 2 * y, 2 * w, 2 * h) for x, y, w, h in small]
+    assert read_boxes("a.csv")[list("xywh")].tolist() == expected
+    assert run("detect clip.npz --mask 160,140,80,40").stdout.count("\n") == 1
+
+
+def test_many_files_go_to_a_folder_and_a_bad_one_stops_no_other():
+    write(Path(), "evt3.raw", CLEAN)
+    Path("bad.npz").write_text("nothing")
+    result = run(f"detect clip.npz bad.npz evt3.raw -o out --stats stats.json {FRAMES}", 1)
+    assert "bad.npz" in result.stderr
+    assert list(json.loads(Path("stats.json").read_text())) == ["clip.npz", "evt3.raw"]
+    assert sorted(path.name for path in Path("out").iterdir()) == ["clip.csv", "evt3.csv"]
+    assert_array_equal(read_boxes("out/evt3.csv"), detect(CLEAN, CONFIG))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("detect", "give a recording"),
+        ("detect missing.raw -o a.csv", "missing.raw: No such file"),
+        ("detect clip.npz -o clip.npz", "is also an input"),
+        ("detect clip.npz -o a.csv --stats a.csv", "written twice"),
+        ("detect clip.npz other/clip.raw -o out", "written twice"),
+        ("detect clip.npz clip.npz", "-o FOLDER"),
+        ("detect clip.npz -o missing/a.csv", "does not exist"),
+        ("detect clip.npz -o a.csv --stats s.json --sensor 64x64", "outside the 64x64 sensor"),
+        ("detect clip.npz --sensor 240", "WIDTHxHEIGHT"),
+        ("detect clip.npz --sensor 9999x9999", "2048"),
+        ("detect clip.npz --set width=128", "width = 128, but clip.npz gives 240x180"),
+        ("detect clip.npz --roi 200,0,100,100", "reaches past"),
+        ("detect clip.npz --mask 1,2,3", "X,Y,W,H"),
+        ("detect clip.npz --start 2 --stop 1", "before the stop"),
+        ("detect clip.npz --backend board", "--port"),
+        ("detect clip.npz --method median --backend rtl", "software only"),
+        ("detect clip.npz --origin-us 99999999999999999999", "the origin"),
+        ("render clip.npz -o a.avi", ".mp4, .gif or .png"),
+        ("render clip.npz -o a.png --frame 99", "frame 99 holds no events"),
+        ("render clip.npz -o a.mp4 --sensor 64x64", "outside"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_writes_nothing(line, message):
+    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
+    assert result.exit_code and not result.stdout
+    assert message in result.stderr and result.stderr.count("\n") == 1
+    assert files() == ["clip.npz"]
+
+
+def test_a_configurations_size_must_fit_the_recording_or_stands_in_for_it():
+    Path("a.toml").write_text("width = 346\nheight = 260\n")
+    assert "width = 346, but clip.npz gives 240x180" in run("detect clip.npz --config a.toml", 1).stderr
+    expected = run("detect clip.npz --config a.toml --sensor 346x260").stdout
+    assert run(f"detect {write(Path(), 'table.csv', CLEAN)} --config a.toml").stdout == expected
+
+
+def start_on_a_pipe(options):
+    line = f"detect - --sensor 240x180 {FRAMES} {options}"
+    process = subprocess.Popen(
+        [sys.executable, "-c", "from snn_rpn.cli import main; main()", *line.split()],
+        **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
+        text=True,
+    )
+    return process, "".join(f"{t} {x} {y} {p}\n" for t, x, y, p in CLEAN.tolist())
+
+
+def test_a_pipes_boxes_come_while_it_is_still_open():
+    process, rows = start_on_a_pipe("--format jsonl")
+    with process:
+        print(rows[: len(rows) // 6], end="", file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline())["frame"] == 1
+        rest, _ = process.communicate(rows[len(rows) // 6 :])
+    assert rest.count("\n") == len(detect(CLEAN, CONFIG)) - 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_keeps_the_old_file_and_leaves_no_draft(stop):
+    Path("a.csv").write_text("old")
+    process, rows = start_on_a_pipe("-o a.csv")
+    with process:
+        print(rows * 4, end="", file=process.stdin, flush=True)  # more than a pipe holds, so it has been reading
+        assert len(files()) == 3
+        process.send_signal(stop)
+        assert process.wait(60) == 1
+        assert "Traceback" not in process.stderr.read()
+    assert (files(), Path("a.csv").read_text()) == (["a.csv", "clip.npz"], "old")
+
+
+def test_info():
+    events = shifted(CLEAN, 10**6)
+    events["x"][5] = 300
+    info = json.loads(run(f"info {write(Path(), 'evt2.raw', events)} --json").stdout)
+    expected = {"events": 6000, "width": 240, "height": 180, "dropped": 1, "duration_us": np.ptp(CLEAN["t"])}
+    assert info.items() >= expected.items()
+    assert "6,000" in run("info clip.npz").stdout
+    assert json.loads(run(f"info {write(Path(), 'evt2.raw', CLEAN[:0])} --json").stdout)["duration_us"] == 0
+
+
+def test_pictures_hold_the_boxes_of_detect_and_cut_a_gap_short():
+    events = np.concatenate([CLEAN, shifted(CLEAN, 10**10)])
+    frames = list(frames_of(np.array_split(events, 7), CONFIG, None))
+    assert len(frames) == 20 + MAX_EMPTY_FRAMES
+    assert_array_equal(np.concatenate([frame.boxes for frame in frames]), detect(events, CONFIG))
+
+
+def test_a_png_draws_boxes_and_labels_in_their_places():
+    Path("labels.txt").write_text("3,1,11,21,30,40,1\n4,1,101,101,30,40,1\n")
+    run(f"render clip.npz -o a.png --frame 3 --labels labels.txt {FRAMES}")
+    picture = np.asarray(Image.open("a.png"))[painter.CAPTION_PX :]
+    left, right = picture[::2, : 2 * SIZE[0] : 2], picture[::2, -2 * SIZE[0] :: 2]
+
+    def extent(is_coloured):
+        y, x = np.nonzero(is_coloured)
+        return x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1
+
+    boxes, events = detect(CLEAN, CONFIG), CLEAN[CLEAN["t"] // CONFIG.frame_us == 2]
+    assert [extent(right == painter.BOX)] == boxes[boxes["frame"] == 3][list("xywh")].tolist()
+    assert extent(right == painter.TRUTH) == (10, 20, 30, 40)
+    assert set(zip(*np.nonzero(left), strict=True)) == set(events[["y", "x"]].tolist())
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "h264"), ("a.gif", "gif")])
+def test_a_film_has_every_frame_at_its_true_speed_and_colours(name, codec):
+    run(f"render clip.npz -o {name} --frame-ms 40 --sensor 481x181")
+    run("render clip.npz -o a.png --frame 5 --frame-ms 40 --sensor 481x181")
+    with av.open(name) as film:
+        frames = list(film.decode(video=0))
+        assert film.streams.video[0].codec_context.name == codec
+    assert [round(frame.time, 3) for frame in frames] == [0, 0.04, 0.08, 0.12, 0.16]
+    still = np.asarray(Image.open("a.png").convert("RGB"), int)
+    assert np.abs(frames[-1].to_ndarray(format="rgb24") - still).mean() < 3
+
+
+def test_no_events_still_make_a_film():
+    run(f"render {write(Path(), 'evt2.raw', CLEAN[:0])} -o a.gif")
+    assert Image.open("a.gif").n_frames == 1

@@ -1,0 +1,208 @@
+"""Tables of events, labels and boxes, as people save them."""
+
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from snn_rpn import UserError, open_recording
+from snn_rpn.boxes_file import LINE_FORMATS, BoxWriter, read_boxes
+from snn_rpn.labels import read_labels
+from snn_rpn_model.spec.formats import BOX
+
+EVENTS = "t,x,y,p\n0.5,10,20,1\n0.5001,11,21,0\n0.500202,12,22,1\n"
+LABELS = "frame,id,left,top,width,height,conf\n1,7,11,21.5,30,40,1\n2,7,12,22,30,40,0\n2,8,1,1,5,5,1\n"
+BOXES = "frame,t_us,x,y,w,h,score\n1,0,10,20,30,40,0.5\n2,40000,11,21,31,41,1.0\n3,80000,0,0,1,1,0.07\n"
+TABLES = {
+    "events": (EVENTS, lambda path: open_recording(path).read()),
+    "labels": (LABELS, read_labels),
+    "boxes": (BOXES, read_boxes),
+}
+
+
+def by_line(change):
+    return lambda text: "".join(change(line) + "\n" for line in text.splitlines())
+
+
+VARIANTS = {
+    "semicolons": lambda text: text.replace(",", ";"),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces": by_line(lambda line: "  " + line.replace(",", "   ")),
+    "spaces after commas": lambda text: text.replace(",", ", "),
+    "capitals": str.upper,
+    "another order": by_line(lambda line: ",".join(line.split(",")[::-1])),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "no last newline": str.rstrip,
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,,\n  \n"),
+    "comments": lambda text: "# 1,2,3,4\n" + text.replace("\n", "\n% note\n# note\n"),
+    "commented header": lambda text: "# " + text,
+    "title": lambda text: "Camera 2, run 7 of 2024\n2024-01-02 10:00\n\n" + text,
+    "quotes": by_line(lambda line: '"' + line.replace(",", '","') + '"'),
+    "trailing commas": by_line(lambda line: line + ","),
+    "a column of text": by_line(lambda line: '"a, b",' + line),
+    "repeated header": lambda text: text + text.splitlines()[0] + "\n",
+}
+
+
+def saved(folder, text):
+    (folder / "table.txt").write_bytes(text.encode())
+    return folder / "table.txt"
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_variant_gives_the_clean_result(tmp_path, kind, variant):
+    text, read = TABLES[kind]
+    clean = read(saved(tmp_path, text))
+    assert len(clean) == 3
+    assert_array_equal(read(saved(tmp_path, VARIANTS[variant](text))), clean)
+
+
+@pytest.mark.parametrize(
+    "variant", sorted(VARIANTS.keys() - {"another order", "a column of text", "commented header", "repeated header"})
+)
+@pytest.mark.parametrize("kind", ["events", "labels"])
+def test_a_variant_without_a_header(tmp_path, kind, variant):
+    text, read = TABLES[kind]
+    clean = read(saved(tmp_path, text))
+    assert_array_equal(read(saved(tmp_path, VARIANTS[variant](text.partition("\n")[2]))), clean)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (EVENTS + "0.6,ten,1,1\n", "line 5, column 2: 'ten' is not a number"),
+        (EVENTS + "0.6,,1,1\n", "line 5, column 2: '' is not a number"),
+        (EVENTS + "#DIV/0!,1,1,1\n", "line 5, column 1"),
+        (EVENTS + '"1,234",1,1,1\n', "without thousands marks"),
+        ("t;x;y\n6.209;1;1\n6.210;1;1\n", "thousands mark"),
+        (EVENTS + "nan,1,1,1\n", "line 5, column 1"),
+        (EVENTS + "0,6,1,1,1\n", "line 5 has 5 values"),
+        (EVENTS.replace("0.5,", "oops,"), "line 2, column 1"),
+        (EVENTS.replace(".", ","), "the header names 4 columns, but line 2 has 5"),
+        (EVENTS.replace("t,", "Zeit,"), "no column for t"),
+        (EVENTS.replace(",p", ",ts"), "'t' and 'ts' both mean t"),
+        ("Dear reader,\nthis is a letter.\n", "no header and no row"),
+    ],
+)
+def test_a_wrong_table_names_the_cause(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        open_recording(saved(tmp_path, text)).read()
+
+
+def test_utf_16_is_named(tmp_path):
+    (tmp_path / "a.txt").write_text(EVENTS, "utf-16")
+    with pytest.raises(UserError, match="save it as UTF-8"):
+        open_recording(tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize(
+    "text", ["346 260\n5 10 20 1\n", "%geometry:346,260\n10,20,1,5\n"], ids=["E2VID", "Metavision"]
+)
+def test_a_table_may_state_its_sensor(tmp_path, text):
+    recording = open_recording(saved(tmp_path, text))
+    assert (recording.width, recording.height, recording.read().tolist()) == (346, 260, [(5, 10, 20, 1)])
+
+
+def test_mot_labels_count_pixels_from_1_and_ignore_conf_0(tmp_path):
+    assert read_labels(saved(tmp_path, LABELS)).tolist()[:2] == [
+        (1, 10, 20.5, 30, 40, 7, False),
+        (2, 11, 21, 30, 40, 7, True),
+    ]
+
+
+@pytest.mark.parametrize("end", [",", ""])
+def test_key_frames_are_interpolated_at_the_middle_of_each_frame(tmp_path, end):
+    rows = ["1040000,21,31,10,20,1,2", "1000000,51,51,2,2,9,2", "1160000,141,31,34,20,1,2", "1030000,51,51,2,2,9,2"]
+    path = saved(
+        tmp_path,
+        "# Time, x-Location, y-Location\n# classes: 1 person, 2 car\n" + "".join(f"{row}{end}\n" for row in rows),
+    )
+    assert read_labels(path, 40_000, 1_000_000).tolist() == [
+        (1, 49, 49, 2, 2, 9, False),
+        (2, 33, 20, 14, 20, 1, False),
+        (3, 69, 20, 22, 20, 1, False),
+        (4, 105, 20, 30, 20, 1, False),
+    ]
+    with pytest.raises(UserError, match="--frame-ms"):
+        read_labels(path)
+
+
+def test_key_frames_an_age_apart_are_refused(tmp_path):
+    with pytest.raises(UserError, match="the limit is"):
+        read_labels(saved(tmp_path, f"0,5,5,2,2,1,1,\n{10**17},5,5,2,2,1,1,\n"), 40_000)
+
+
+@pytest.mark.parametrize("time", ["t", "ts"])
+def test_a_frame_takes_the_snapshot_nearest_its_middle(tmp_path, time):
+    fields = [(time, "u8"), *((name, "f4") for name in "xywh"), ("class_id", "u1"), ("track_id", "u4")]
+    rows = [(1100, 1, 2, 3, 4, 0, 7), (1450, 5, 6, 7, 8, 0, 7), (1450, 9, 9, 9, 9, 1, 8), (2000, 1, 1, 1, 1, 0, 7)]
+    np.save(tmp_path / "a_bbox.npy", np.array(rows, fields))
+    labels = read_labels(tmp_path / "a_bbox.npy", 1000, 1000)
+    assert labels.tolist() == [(1, 5, 6, 7, 8, 7, False), (1, 9, 9, 9, 9, 8, False), (2, 1, 1, 1, 1, 7, False)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0,1,5,5,5,5,1\n", "count from 1"),
+        ("1,1,5,5,-5,5,1\n", "w = -5"),
+        ("1.5,1,5,5,5,5,1\n", "whole"),
+        ("1,5,5,5,5\n", "six"),
+    ],
+)
+def test_wrong_labels_name_the_cause(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        read_labels(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize("box_format", LINE_FORMATS)
+@pytest.mark.parametrize("count", [0, 2])
+def test_boxes_round_trip(tmp_path, box_format, count):
+    boxes = np.array([(1, 1_700_000_000_000_001, 0, 5, 6, 7, 0.07), (9, 1_700_000_000_000_009, 1, 2, 3, 4, 1)], BOX)[
+        :count
+    ]
+    text = io.StringIO()
+    BoxWriter(text, box_format).write(boxes)
+    if box_format == "mot":
+        assert text.getvalue().startswith("1,-1,1,6,6,7,0.07,-1,-1,-1\n" * bool(count))
+        boxes["t_us"] = 0
+    assert_array_equal(read_boxes(saved(tmp_path, text.getvalue())), boxes)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("kind", ["labels", "key frames", "snapshots", "boxes", "json"])
+def test_arbitrary_bytes_are_read_or_refused(tmp_path, kind):
+    array = io.BytesIO()
+    np.save(array, np.ones(3, [(name, "f4") for name in "txywh"]))
+    valid = {
+        "labels": LABELS.encode(),
+        "key frames": b"0,5,5,2,2,1,1,\n90000,5,5,2,2,1,1,\n",
+        "snapshots": array.getvalue(),
+        "boxes": BOXES.encode(),
+        "json": b'{"frame": 1, "x": 2, "y": 3, "w": 4, "h": 5}\n' * 2,
+    }[kind]
+    read = read_boxes if kind in ("boxes", "json") else lambda path: read_labels(path, 10**6)
+
+    @settings(derandomize=True, database=None, deadline=None, max_examples=150)
+    @given(
+        st.integers(0, len(valid)),
+        st.binary(max_size=30) | st.text('0189-.,;e#" \t\n').map(str.encode),
+        st.integers(0, 9),
+    )
+    def check(place, junk, replaced):
+        (tmp_path / "a").write_bytes(valid[:place] + junk + valid[place + replaced :])
+        try:
+            rows = read(tmp_path / "a")
+        except UserError as error:
+            assert len(str(error).splitlines()) == 1
+        else:
+            assert (rows["w"] >= 0).all() and (rows["h"] >= 0).all()
+
+    check()
