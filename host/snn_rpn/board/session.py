@@ -1,0 +1,94 @@
+"""A board's registers and frames, over a transport."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snn_rpn.board.transport import Transport
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.link import LINK_REGISTERS, WordSorter, read_command, write_command
+from snn_rpn_model.spec.presets import PRESETS, preset
+from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, build_hash, register_writes
+
+_REGISTERS = REGISTERS | LINK_REGISTERS
+_COUNTERS = ("events", "dropped", "sensor_dropped", "link_errors")
+Frame = NDArray[np.uint32]
+
+
+class Session:
+    """Checks that the board was built for `config`, and sets it up."""
+
+    def __init__(self, transport: Transport, config: Config, origin_us: int) -> None:
+        self.transport, self._config = transport, config
+        self._words = WordSorter()
+        self._replies_due = 0
+        self._counts = dict.fromkeys(_COUNTERS, 0)
+        self._check_build()
+        for address, value in register_writes(config, origin_us):
+            self.write(address, value)
+
+    @property
+    def stats(self) -> dict[str, int]:
+        """As of the last `update_stats`. Link errors are the damaged packets of both directions."""
+        link_errors = self._counts["link_errors"] + self.transport.errors
+        return self._counts | {"link_errors": link_errors, "link_retries": self.transport.retries}
+
+    def update_stats(self) -> None:
+        for name, count in zip(_COUNTERS, self.read(*(_REGISTERS[name].address for name in _COUNTERS)), strict=True):
+            self._counts[name] += (count - self._counts[name]) % 2 ** _REGISTERS[name].bits(self._config)
+
+    def write(self, address: int, value: int) -> None:
+        """Takes effect before anything that is sent or read later."""
+        self.transport.send(write_command(address, value))
+
+    def read(self, *addresses: int) -> list[int]:
+        """Waits until the board has dealt with all that was sent before."""
+        self.transport.send(b"".join(map(read_command, addresses)))
+        self._replies_due += len(addresses)  # some may be left over from a read that Ctrl-C broke off
+        while len(self._words.replies) < self._replies_due:
+            self.serve()
+        replies, self._words.replies, self._replies_due = self._words.replies, [], 0
+        return replies[-len(addresses) :]
+
+    def serve(self) -> None:
+        self._words.feed(self.transport.exchange())
+
+    def take_frames(self) -> list[Frame]:
+        """The whole frames that have come."""
+        frames, self._words.frames = self._words.frames, []
+        return frames
+
+    def _check_build(self) -> None:
+        config, name = self._config, self.transport.name
+        identity, built, sensor = self.read(*(REGISTERS[key].address for key in ("identity", "build_hash", "sensor")))
+        if identity != IDENTITY:
+            raise UserError(f"{name}: the board's identity is {identity:#x}, not {IDENTITY:#x}; build it again")
+        if built in _hashes(config):
+            return
+        height, width = divmod(sensor, 2**16)
+        if (width, height) != (config.width, config.height):
+            raise UserError(
+                f"{name}: the bitstream is for a {width}x{height} sensor, not {config.width}x{config.height}; "
+                f"give --sensor {width}x{height}, or build one for this size"
+            )
+        for preset_name in PRESETS:
+            theirs = preset(preset_name, width=width, height=height)
+            if built in _hashes(theirs):
+                ours = config.build_parameters
+                others = [key for key, value in theirs.build_parameters.items() if value != ours[key]]
+                raise UserError(
+                    f"{name}: the bitstream is for the {preset_name} preset, which differs in {', '.join(others)}; "
+                    "use that preset, or build one with these options"
+                )
+        raise UserError(
+            f"{name}: the bitstream has other build parameters; give the options that it was built with, "
+            "or build one with these"
+        )
+
+
+def _hashes(config: Config) -> set[int]:
+    """The number of engines changes no result, so any will do."""
+    choices = next(field.metadata["choices"] for field in fields(Config) if field.name == "engines")
+    return {build_hash(replace(config, engines=engines)) for engines in choices}

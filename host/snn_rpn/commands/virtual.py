@@ -1,0 +1,35 @@
+"""`snn-rpn virtual`."""
+
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+
+import click
+
+from snn_rpn.config_options import ConfigChoice, config_options
+from snn_rpn.extras import needs_extra
+from snn_rpn.recording_options import Reading, recording_options
+
+
+@click.command("virtual")
+@click.argument("path", metavar="[REC]", type=Path, required=False)
+@config_options
+@recording_options
+def command(path: Path | None, choice: ConfigChoice, reading: Reading) -> None:
+    """A simulated board on a pseudo-terminal, until Ctrl-C.
+
+    Prints the path of its port. REC is played on its sensor pins whenever a program starts to listen.
+    """
+    with needs_extra("fpga"):
+        from snn_rpn_sim.board import SimulatedBoard
+        from snn_rpn_sim.virtual_board import on_terminal, virtual_model
+
+    recording, config = reading.open(path, choice) if path else (None, choice.config())
+    board = SimulatedBoard(virtual_model(config))
+    if recording:
+        events = recording.read()
+        board.load_sensor(events, (events["t"] - recording.origin_us(config.frame_us)) * 1000)
+    with on_terminal(board) as port, suppress(KeyboardInterrupt):
+        click.echo(port)
+        click.echo(f"The board is running, for a {config.width}x{config.height} sensor.", err=True)
+        Event().wait()

@@ -1,0 +1,87 @@
+"""A board's RTL, compiled, between a host's UART and a sensor. Time passes only when it is told to."""
+
+import ctypes
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from amaranth.back import rtlil
+
+from snn_rpn_boards.tools import cached, progress
+from snn_rpn_hdl.aer import ROW_SETTLING_NS, aer_data_bits
+from snn_rpn_hdl.system import System
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.formats import Events
+from snn_rpn_model.spec.packets import BAUD
+from snn_rpn_sim import cxxrtl
+
+HARNESS = Path(__file__).with_name("board.cc")
+SENSOR_DELAY_NS = (5, 30)  # from an edge of the acknowledge to the sensor's answer: anything between these
+_SENSOR_WORD = np.dtype([("due_ns", "i8"), ("wires", "u4"), ("is_column", "u4")])
+
+
+class Status(ctypes.Structure):
+    _fields_ = (
+        ("now_ns", c_double),
+        ("sensor_lag_ns", c_double),  # the longest that a word has waited for the bus
+        ("sensor_last_ns", c_double),  # when the last word was acknowledged, on the sensor's clock
+        ("sensor_events", c_uint64),  # acknowledged so far
+        ("unsent_bytes", c_uint64),
+        ("listening", c_uint64),
+    )
+
+
+def _library(design: str) -> ctypes.CDLL:
+    def make(folder: Path) -> None:
+        with progress("Compiling the virtual board, once for these build parameters"):
+            cxxrtl.write_model(design, folder, debug_level=0)
+            cxxrtl.specialise_for_one_clock(folder)
+            cxxrtl.compile_cxx("-O2", "-shared", "-fPIC", "-I.", HARNESS, "-o", "board.so", folder=folder)
+
+    recipe = [path.read_text(encoding="utf-8") for path in (HARNESS, Path(cxxrtl.__file__))]
+    library = ctypes.CDLL(str(cached("board", [design, *recipe], make) / "board.so"))
+    for function, result, arguments in (
+        (library.start, c_void_p, [c_double, c_double]),
+        (library.stop, None, [c_void_p]),
+        (library.load_sensor, None, [c_void_p, c_void_p, c_uint64, c_double, c_double, c_double]),
+        (library.run, c_uint64, [c_void_p, c_char_p, c_uint64, c_uint64, c_bool, c_char_p, POINTER(Status)]),
+    ):
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+class BoardModel:
+    """`System`, compiled. The options are that class's."""
+
+    def __init__(self, config: Config, *, clock_hz: float, **options: Any) -> None:
+        self.config, self.clock_hz = config, clock_hz
+        self.library = _library(rtlil.convert(System(config, clock_hz=clock_hz, **options), emit_src=False))
+
+
+class SimulatedBoard:
+    """One board of that model, just powered up."""
+
+    def __init__(self, model: BoardModel, host_baud: float = BAUD) -> None:
+        self.model, self.status = model, Status()
+        self._board = model.library.start(1e9 / model.clock_hz, model.clock_hz / host_baud)
+
+    def __del__(self) -> None:
+        self.model.library.stop(self._board)
+
+    def load_sensor(self, events: Events, due_ns: Any = None) -> None:
+        """The sensor plays these from its time 0 whenever the board starts to listen. `due_ns` refines their `t`."""
+        select = 1 << aer_data_bits(self.model.config) - 1
+        words = np.zeros((len(events), 2), _SENSOR_WORD)
+        words["due_ns"] = (events["t"] * 1000 if due_ns is None else due_ns)[:, None]
+        words["wires"] = np.stack([events["y"], select | events["x"] << 1 | (events["p"] > 0)], axis=1)
+        words["is_column"][:, 1] = 1
+        new_row = np.diff(events["y"].astype(int), prepend=-1) != 0
+        words = words[new_row[:, None] | (words["is_column"] == 1)]
+        self.model.library.load_sensor(self._board, words.ctypes.data, len(words), *SENSOR_DELAY_NS, ROW_SETTLING_NS)
+
+    def run(self, clocks: int, sent: bytes = b"", reset: bool = False) -> bytes:
+        """Queues bytes for the board, and returns those that it sends in that time."""
+        output = ctypes.create_string_buffer(clocks // 10 + 1)
+        length = self.model.library.run(self._board, sent, len(sent), clocks, reset, output, self.status)
+        return output.raw[:length]
