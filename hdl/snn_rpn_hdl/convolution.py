@@ -9,8 +9,9 @@ from amaranth.lib.wiring import In, Out
 from snn_rpn_hdl.arithmetic import round_product, saturate
 from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.lateral import Lateral
-from snn_rpn_hdl.memories import BankedRam, RamFactory, table_lookup
+from snn_rpn_hdl.memories import table_lookup
 from snn_rpn_hdl.neurons import NeuronBank, Sweeper
+from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
 from snn_rpn_hdl.registers import decay_write, setting_ports
 from snn_rpn_hdl.tokens import Token, window_token
@@ -18,8 +19,7 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import decay_words
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS, Decay
 
-ADDRESS_CLOCKS = 3  # the head, an engine's column and row, its address
-DECAY_CLOCKS = 4  # the table, its register, the products, their sum
+DECAY_CLOCKS = 3  # the table, its register, the products
 DECAY = data.StructLayout(dict.fromkeys(Decay._fields, COEFFICIENT_BITS))
 
 
@@ -30,8 +30,8 @@ class Convolution(wiring.Component):
     Frames pass through; ticks end here.
     """
 
-    def __init__(self, config: Config, ram: RamFactory = BankedRam) -> None:
-        self._config, self._ram, self._banking = config, ram, Banking(config)
+    def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
+        self._config, self._fabric, self._banking = config, fabric, Banking(config)
         super().__init__(
             {
                 "i": In(stream.Signature(window_token(config))),
@@ -43,17 +43,27 @@ class Convolution(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         block, config, banking = Module(), self._config, self._banking
-        pipe = Pipeline(block, self.o)
+        spare = self._fabric.spare
+        pipe = Pipeline(block, self.o, skid=spare)
         m = pipe.m
         state = data.StructLayout({"potential": config.state_bits, "current": config.state_bits})
         banks = [
-            NeuronBank(self._ram, banking.depth, state.size, config.stamp_bits, state, DECAY_CLOCKS)
+            NeuronBank(
+                self._fabric.neuron_ram,
+                banking.depth,
+                state.size,
+                config.stamp_bits,
+                state,
+                DECAY_CLOCKS + spare,
+                spare,
+            )
             for _ in banking.parities
         ]
+        address_clocks = 2 * spare  # an engine's column and row, then its address
         m.submodules.sweeper = sweeper = Sweeper(
-            banking.depth, config.stamp_bits, ADDRESS_CLOCKS, banks[0].drain_clocks
+            banking.depth, config.stamp_bits, 1 + address_clocks, banks[0].drain_clocks
         )
-        latency = ADDRESS_CLOCKS - 1 + banks[0].update_stage  # from the head
+        latency = address_clocks + banks[0].update_stage  # from the head
 
         # The head holds a spike until every window that has no engine of its own has had a turn.
         head = Signal(window_token(config), reset_less=True)
@@ -80,8 +90,8 @@ class Convolution(wiring.Component):
             column, reaches_x = _window_of_engine(head.x, banking.split_x, parity_x, back_x)
             row, reaches_y = _window_of_engine(head.y, banking.split_y, parity_y, back_y)
             m.d.comb += [
-                bank.valid.eq(delay_flag(m, (spike | excites) & reaches_x & reaches_y, 2)),
-                bank.address.eq(delay(m, banking.address(delay(m, column), delay(m, row)))),
+                bank.valid.eq(delay_flag(m, (spike | excites) & reaches_x & reaches_y, address_clocks)),
+                bank.address.eq(delay(m, banking.address(delay(m, column, spare), delay(m, row, spare)), spare)),
             ]
             table = table_lookup(block, f"decay{number}", decay_words(config), self.decay, bank.age, pipe.advances)
             fires = self._neuron(m, bank, DECAY(delay(m, table)), amount, compares)
@@ -98,14 +108,14 @@ class Convolution(wiring.Component):
 
     def _neuron(self, m: Module, bank: NeuronBank, decay: Any, amount: Value, compares: Value) -> Value:
         """Equations (1) and (2) over the neuron's age; then the threshold; then the input. Returns whether it fires."""
-        bits = self._config.state_bits
+        bits, spare = self._config.state_bits, self._fabric.spare
         stored = bank.present.shape()(delay(m, Mux(bank.age[-1], 0, bank.value), 2))
         potential = delay(m, decay.leak * stored.potential) + delay(m, decay.charge * stored.current)
         current = delay(m, decay.fade * stored.current)
-        fires = compares & (bank.present.potential >= delay(m, self.threshold))
+        fires = compares & (bank.present.potential >= self.threshold)
         m.d.comb += [
-            bank.settled.potential.eq(saturate(delay(m, round_product(potential)[: bits + 1]), bits)),
-            bank.settled.current.eq(delay(m, round_product(current)[:bits])),
+            bank.settled.potential.eq(saturate(delay(m, round_product(potential)[: bits + 1], spare), bits)),
+            bank.settled.current.eq(delay(m, round_product(current)[:bits], spare)),
             bank.updated.potential.eq(Mux(fires, 0, bank.present.potential)),
             bank.updated.current.eq(saturate(bank.present.current + amount, bits)),
             bank.new_value.eq(bank.updated),

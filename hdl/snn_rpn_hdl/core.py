@@ -8,7 +8,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.convolution import Convolution
-from snn_rpn_hdl.memories import BankedRam, RamFactory
+from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.proposals import ProposalBuffer
 from snn_rpn_hdl.records import RecordWriter
 from snn_rpn_hdl.refractory import Refractory
@@ -29,8 +29,8 @@ class Core(wiring.Component):
     After reset the core is `clearing` its memories, for about a clock per pixel, and soon holds up its input.
     """
 
-    def __init__(self, config: Config, pixel_ram: RamFactory = BankedRam, neuron_ram: RamFactory = BankedRam) -> None:
-        self._config, self._pixel_ram, self._neuron_ram = config, pixel_ram, neuron_ram
+    def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
+        self._config, self._fabric = config, fabric
         super().__init__(
             {
                 "i": In(stream.Signature(INPUT_WORD)),
@@ -41,12 +41,12 @@ class Core(wiring.Component):
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, config = Module(), self._config
-        m.submodules.timebase = timebase = Timebase(config)
-        m.submodules.refractory = refractory = Refractory(config, self._pixel_ram)
-        m.submodules.windows = windows = WindowIndex(config)
-        m.submodules.convolution = convolution = Convolution(config, self._neuron_ram)
-        m.submodules.proposals = proposals = ProposalBuffer(config, self._neuron_ram)
+        m, config, fabric = Module(), self._config, self._fabric
+        m.submodules.timebase = timebase = Timebase(config, fabric)
+        m.submodules.refractory = refractory = Refractory(config, fabric)
+        m.submodules.windows = windows = WindowIndex(config, fabric)
+        m.submodules.convolution = convolution = Convolution(config, fabric)
+        m.submodules.proposals = proposals = ProposalBuffer(config, fabric)
         m.submodules.records = records = RecordWriter(config)
         blocks: list[Any] = [timebase, refractory, windows, convolution, proposals, records]
 

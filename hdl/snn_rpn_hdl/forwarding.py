@@ -22,12 +22,12 @@ class ForwardingMemory(wiring.Component):
     Only items that entered with `shares` pass their state on.
     """
 
-    def __init__(self, ram: Ram, state: Any, settle_clocks: int) -> None:
+    def __init__(self, ram: Ram, state: Any, settle_clocks: int, spare: int = 1) -> None:
         self._ram = ram
         self.interval = ram.interval
         self.update_stage = ram.latency + settle_clocks + 1
         # Reads fall on multiples of the interval, so writes must fall just after one.
-        self._write_clocks = 1 + -self.update_stage % ram.interval
+        self._write_clocks = spare + (1 - self.update_stage - spare) % ram.interval
         self.write_stage = self.update_stage + self._write_clocks
         super().__init__(
             {
@@ -68,9 +68,8 @@ class ForwardingMemory(wiring.Component):
         for n in reversed(range(len(distances))):
             with m.If(hits[n]):
                 m.d.comb += nearest.eq(n)
-        if self.update_stage > 3:  # it waits as a number, which takes fewer registers
-            nearest = delay(m, nearest, self.update_stage - 3)
-        chosen = delay(m, Cat(nearest == n for n in range(len(distances) + 1)))
+        nearest = delay(m, nearest, max(self.update_stage - 3, 0))  # it waits as a number, in fewer registers
+        chosen = delay(m, Cat(nearest == n for n in range(len(distances) + 1)), min(self.update_stage - 2, 1))
 
         latest, *older = [*(results[d - 1] for d in distances), self.settled]
         state = Mux(chosen[0], latest, pick(list(zip(chosen[1:], older, strict=True))))

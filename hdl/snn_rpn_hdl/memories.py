@@ -21,8 +21,9 @@ class Ram(wiring.Component):
     A read of the word that is being written may give anything.
     """
 
-    latency = 2  # a block RAM's output is too slow to feed logic without a register
+    latency = 2
     interval = 1  # clocks from one read to the next
+    _output_clocks = 1  # at 100 MHz, a block RAM's output is too slow to feed logic
 
     def __init__(self, depth: int, width: int) -> None:
         self.depth, self.width = depth, width
@@ -46,9 +47,16 @@ class Ram(wiring.Component):
             writer.addr.eq(self.write_address),
             writer.data.eq(self.write_data),
             reader.addr.eq(self.read_address),
-            self.read_data.eq(delay(m, reader.data)),
+            self.read_data.eq(delay(m, reader.data, self._output_clocks)),
         ]
         return m
+
+
+class BareRam(Ram):
+    """For a slow clock."""
+
+    latency = 1
+    _output_clocks = 0
 
 
 RamFactory = Callable[[int, int], Ram]
@@ -96,7 +104,7 @@ class BankedRam(Ram):
 class SinglePortRam(Ram):
     """Reads and writes take turns on one port, as in the iCE40's SPRAM. A write must not share a clock with a read."""
 
-    latency = 3
+    latency = 1
     interval = 2
 
     def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
@@ -107,14 +115,14 @@ class SinglePortRam(Ram):
         m = Module()
         m.submodules[UNINITIALISED] = memory = Memory(shape=self.width, depth=self.depth, init=[], attrs=self._attrs)
         writer, reader = memory.write_port(), memory.read_port()
-        address = delay(m, Mux(self.write, self.write_address, self.read_address))
+        address = Mux(self.write, self.write_address, self.read_address)
         m.d.comb += [
-            writer.en.eq(delay_flag(m, self.write)),
+            writer.en.eq(self.write),
             writer.addr.eq(address),
-            writer.data.eq(delay(m, self.write_data)),
+            writer.data.eq(self.write_data),
             reader.en.eq(~writer.en),
             reader.addr.eq(address),
-            self.read_data.eq(delay(m, reader.data)),
+            self.read_data.eq(reader.data),
         ]
         return m
 

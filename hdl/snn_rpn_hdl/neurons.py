@@ -68,10 +68,10 @@ class NeuronBank(wiring.Component):
     """
 
     def __init__(
-        self, ram: RamFactory, depth: int, value_bits: int, stamp_bits: int, state: Any, settle_clocks: int
+        self, ram: RamFactory, depth: int, value_bits: int, stamp_bits: int, state: Any, settle_clocks: int, spare: int
     ) -> None:
-        self._memory = ForwardingMemory(ram(depth, value_bits + stamp_bits), state, 1 + settle_clocks)
-        self._settle_clocks = settle_clocks
+        self._memory = ForwardingMemory(ram(depth, value_bits + stamp_bits), state, spare + settle_clocks, spare)
+        self._settle_clocks, self._spare = settle_clocks, spare
         self.update_stage = 1 + self._memory.update_stage
         self.drain_clocks = 1 + self._memory.write_stage
         self.interval = self._memory.interval
@@ -96,14 +96,14 @@ class NeuronBank(wiring.Component):
         m = Module()
         m.submodules.memory = memory = self._memory
         sweep, value_bits = self.sweep, len(self.value)
-        now = delay(m, sweep.now)  # a copy close to this bank
+        now = delay(m, sweep.now, self._spare)  # a copy close to this bank
         swept = delay_flag(m, sweep.visits, self.update_stage)
         expired = delay(m, sweep.clears | self.age[-1], self._settle_clocks + 1)
         m.d.comb += [
             memory.address.eq(delay(m, Mux(sweep.visits, sweep.address, self.address))),
             memory.shares.eq(delay_flag(m, self.valid)),
-            self.value.eq(delay(m, memory.stored[:value_bits])),
-            self.age.eq(delay(m, (now - memory.stored[value_bits:])[: len(now)])),
+            self.value.eq(delay(m, memory.stored[:value_bits], self._spare)),
+            self.age.eq(delay(m, (now - memory.stored[value_bits:])[: len(now)], self._spare)),
             memory.settled.eq(self.settled),
             self.updating.eq(delay_flag(m, memory.shares, memory.update_stage)),
             self.update_address.eq(memory.update_address),

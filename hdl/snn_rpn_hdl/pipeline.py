@@ -50,16 +50,17 @@ class SkidBuffer(wiring.Component):
 class Pipeline:
     """The stallable part of a block. Whatever is put in `m` stands still while the block's output is held up.
 
-    Its last stage drives `o.valid` and `o.payload` from registers, and never looks at `o.ready`.
+    It ends in `give`, and never looks at the output's `ready`. Without `skid`, a stall passes back in the same clock.
     """
 
-    def __init__(self, block: Module, output: Any) -> None:
-        block.submodules.skid = skid = SkidBuffer(output.payload.shape())
-        wiring.connect(block, skid.o, wiring.flipped(output))
-        self.m = Module()
-        self.o: Any = skid.i
-        self.advances = skid.i.ready
-        self._block = block
+    def __init__(self, block: Module, output: Any, skid: int = 1) -> None:
+        self.m, self._block, self._output = Module(), block, output
+        self.advances = Signal()
+        if skid:
+            block.submodules.skid = buffer = SkidBuffer(output.payload.shape())
+            wiring.connect(block, buffer.o, wiring.flipped(output))
+            self._output = buffer.i
+        block.d.comb += self.advances.eq(self._output.ready if skid else output.ready | ~output.valid)
         block.submodules.pipeline = EnableInserter(self.advances)(self.m)
 
     def take(self, source: Any, when: Any = 1) -> Value:
@@ -68,4 +69,4 @@ class Pipeline:
         return source.valid & when
 
     def give(self, valid: Any, payload: Any) -> None:
-        self.m.d.comb += [self.o.valid.eq(valid), self.o.payload.eq(payload)]
+        self.m.d.comb += [self._output.valid.eq(valid), self._output.payload.eq(payload)]

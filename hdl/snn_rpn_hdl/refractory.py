@@ -7,16 +7,14 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.arithmetic import round_product, times
-from snn_rpn_hdl.memories import BankedRam, RamFactory, table_lookup
+from snn_rpn_hdl.memories import table_lookup
 from snn_rpn_hdl.neurons import NeuronBank, Sweeper
+from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
 from snn_rpn_hdl.registers import pixel_leak_write, setting_ports
 from snn_rpn_hdl.tokens import Token, pixel_token
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.tables import pixel_leak_table
-
-ADDRESS_CLOCKS = 2
-LEAK_CLOCKS = 4  # the table, its register, the product, the rounding
 
 
 class Refractory(wiring.Component):
@@ -26,8 +24,8 @@ class Refractory(wiring.Component):
     on that tick; so, with no potential bits, it always did.
     """
 
-    def __init__(self, config: Config, ram: RamFactory = BankedRam) -> None:
-        self._config, self._ram = config, ram
+    def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
+        self._config, self._fabric = config, fabric
         super().__init__(
             {
                 "i": In(stream.Signature(pixel_token(config))),
@@ -40,24 +38,27 @@ class Refractory(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         block, config, token = Module(), self._config, self.i.payload
-        pipe = Pipeline(block, self.o)
+        spare = self._fabric.spare
+        pipe = Pipeline(block, self.o, skid=spare)
         m, depth, bits = pipe.m, config.width * config.height, config.pixel_bits
         state = data.StructLayout({"dead": 1, "potential": bits})
-        settle_clocks = LEAK_CLOCKS if bits else 1
-        m.submodules.pixels = pixels = NeuronBank(self._ram, depth, bits, config.stamp_bits, state, settle_clocks)
+        address_clocks = 2 * spare
+        settle_clocks = spare + (3 if bits else 0)  # the table, its register, the product
+        pixels = NeuronBank(self._fabric.pixel_ram, depth, bits, config.stamp_bits, state, settle_clocks, spare)
+        m.submodules.pixels = pixels
         m.submodules.sweeper = sweeper = Sweeper(
-            depth, config.stamp_bits, ADDRESS_CLOCKS, pixels.drain_clocks, pixels.interval
+            depth, config.stamp_bits, address_clocks, pixels.drain_clocks, pixels.interval
         )
         wiring.connect(m, sweeper.sweep, pixels.sweep)
         with m.If(sweeper.open):
             m.d.sync += self.clearing.eq(0)
 
         entering = pipe.take(self.i, sweeper.open)
-        entered = delay(m, token)
+        entered = delay(m, token, spare)
         m.d.comb += [
             sweeper.tick.eq(entering & (token.kind == Token.TICK)),
-            pixels.valid.eq(delay_flag(m, entering & (token.kind == Token.SPIKE), ADDRESS_CLOCKS)),
-            pixels.address.eq(delay(m, times(entered.y, config.width) + entered.x)),
+            pixels.valid.eq(delay_flag(m, entering & (token.kind == Token.SPIKE), address_clocks)),
+            pixels.address.eq(delay(m, times(entered.y, config.width) + entered.x, spare)),
         ]
 
         has_fired = pixels.value.all()
@@ -66,7 +67,9 @@ class Refractory(wiring.Component):
         if bits:
             leak = table_lookup(block, "leak", pixel_leak_table(config), self.pixel_leak, pixels.age, pipe.advances)
             potential = delay(m, Mux(has_fired | pixels.age[-1], 0, pixels.value), 2)
-            m.d.comb += pixels.settled.potential.eq(delay(m, round_product(delay(m, delay(m, leak) * potential))))
+            m.d.comb += pixels.settled.potential.eq(
+                delay(m, round_product(delay(m, delay(m, leak) * potential)), spare)
+            )
             # The event's weight is taken off the threshold beforehand, to keep the add out of the loop.
             reaches_threshold = pixels.present.potential >= delay(m, self.pixel_threshold - config.pixel_weight_code)
 
@@ -80,7 +83,7 @@ class Refractory(wiring.Component):
             pixels.write.eq(~dead),  # the dead time runs from the spike, not from the last event
         ]
 
-        latency = ADDRESS_CLOCKS + pixels.update_stage
+        latency = address_clocks + pixels.update_stage
         passes = delay_flag(m, entering & (token.kind != Token.SPIKE), latency)
-        pipe.give(delay_flag(m, passes | (pixels.updating & fires)), delay(m, entered, latency))
+        pipe.give(delay_flag(m, passes | (pixels.updating & fires)), delay(m, entered, latency + 1 - spare))
         return block

@@ -1,6 +1,5 @@
 """All that a board holds: the core, between a serial port and a sensor's pins."""
 
-from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -11,12 +10,8 @@ from amaranth.lib.wiring import In, Out
 from snn_rpn_hdl.aer import AerReceiver, AerStamper, aer_data_bits
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.link.link import Link
-from snn_rpn_hdl.memories import BankedRam, RamFactory
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.packets import BAUD
-
-# Makes a component with the signature of `Core`, from that class's arguments.
-CoreFactory = Callable[[Config, RamFactory, RamFactory], Any]
 
 
 class System(wiring.Component):
@@ -31,16 +26,14 @@ class System(wiring.Component):
         *,
         clock_hz: float,
         baud: float = BAUD,
-        pixel_ram: RamFactory = BankedRam,
-        neuron_ram: RamFactory = BankedRam,
-        core: CoreFactory = Core,
+        core: Any = None,
         input_bytes: int = 512,
         output_words: int = 256,
         sensor_words: int = 256,
     ) -> None:
         if clock_hz < 2 * max(baud, 1e6):
             raise ValueError("a bit and a microsecond must each last two clocks or more")
-        self._core = core(config, pixel_ram, neuron_ram)
+        self._core = core or Core(config)  # or any component with its signature
         self._link = Link(config, Fraction(clock_hz) / Fraction(baud), input_bytes, output_words)
         self._receiver = AerReceiver(config, clock_hz)
         self._stamper = AerStamper(config, clock_hz, sensor_words)

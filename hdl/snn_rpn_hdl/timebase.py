@@ -6,6 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
 from snn_rpn_hdl.registers import setting_ports
 from snn_rpn_hdl.tokens import INPUT_WORD, Token, pixel_token
@@ -22,8 +23,8 @@ class Timebase(wiring.Component):
     A gap closes only the frame that was open, and gives only as many ticks as bring every neuron to rest.
     """
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
+        self._config, self._fabric = config, fabric
         super().__init__(
             {
                 "i": In(stream.Signature(INPUT_WORD)),
@@ -37,7 +38,8 @@ class Timebase(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         block, config, word = Module(), self._config, self.i.payload
-        pipe = Pipeline(block, self.o)
+        spare = self._fabric.spare
+        pipe = Pipeline(block, self.o, skid=spare)
         m = pipe.m
 
         item = data.StructLayout({"t": TIME_BITS, "x": range(config.width), "y": range(config.height), "flush": 1})
@@ -71,7 +73,7 @@ class Timebase(wiring.Component):
         token = Signal(pixel_token(config))
         m.d.comb += [token.kind.eq(Cat(ticks, closes)), token.x.eq(head.x), token.y.eq(head.y)]
         assert (Token.TICK.value, Token.FRAME.value) == (1, 2)
-        pipe.give(delay_flag(m, spikes | ticks | closes), delay(m, token))
+        pipe.give(delay_flag(m, spikes | ticks | closes, spare), delay(m, token, spare))
         return block
 
     def _catch_up_ticks(self, m: Module, due: Signal, tick: Signal, target: Any, spikes: Any, wait: Signal) -> Signal:

@@ -5,7 +5,7 @@ from typing import Any
 import cocotb
 
 from snn_rpn_hdl.core import Core
-from snn_rpn_hdl.memories import Ram, SinglePortRam
+from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
 from snn_rpn_sim.blocks import LEAKY, ODD, SMALL, scenario_tests
@@ -15,9 +15,9 @@ from snn_rpn_sim.trace import Trace, unpack_frames
 CASES = {
     "default": (replace(preset("default"), width=64, height=33), Core),
     "paper-lateral": (replace(preset("paper"), width=50, height=38, pixel_threshold=1.5, lateral_weight=0.5), Core),
-    "two-engines-single-port": (
+    "two-engines-compact": (
         replace(SMALL, **LEAKY | ODD | {"height": 32}, engines=2, lateral_weight=0.3),
-        partial(Core, pixel_ram=SinglePortRam, neuron_ram=Ram),
+        partial(Core, fabric=COMPACT),
     ),
 }
 

@@ -1,7 +1,7 @@
 from dataclasses import replace
 from functools import partial
 
-from snn_rpn_hdl.memories import SinglePortRam
+from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_hdl.refractory import Refractory
 from snn_rpn_hdl.tokens import pixel_token
 from snn_rpn_sim.blocks import LEAKY, SMALL, scenario_tests
@@ -10,7 +10,7 @@ from snn_rpn_sim.trace import Trace, pack_pixel, unpack_pixel
 
 CASES = {
     "leaky": (replace(SMALL, **LEAKY), Refractory),
-    "single-port": (replace(SMALL, width=33, height=32), partial(Refractory, ram=SinglePortRam)),
+    "compact": (replace(SMALL, width=33, height=32), partial(Refractory, fabric=COMPACT)),
 }
 
 

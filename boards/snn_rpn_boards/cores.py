@@ -1,0 +1,12 @@
+"""The core that a board, an export or a simulation holds."""
+
+from typing import Any
+
+from snn_rpn_hdl.core import Core
+from snn_rpn_hdl.fabric import FAST, Fabric
+from snn_rpn_model.spec.config import Config
+
+
+def make_core(config: Config, clustering: str = "host", fabric: Fabric = FAST) -> Any:
+    """A component with the signature of `Core`. It gives proposals for the host to cluster, or its own boxes."""
+    return {"host": Core}[clustering](config, fabric)
