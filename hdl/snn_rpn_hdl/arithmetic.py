@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Const, Mux, Value
+from amaranth import Const, Module, Mux, Signal, Value
 
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS
 
@@ -17,6 +17,14 @@ def times(value: Value, constant: int) -> Value:
         elif constant >> shift & 1:
             product, constant = product + (value << shift), constant - (1 << shift)
     return product[:width]
+
+
+def multiply(m: Module, a: Value, b: Value) -> Value:
+    """A product for a DSP block. Latency 1; both operands should come from registers."""
+    # Without `keep`, Yosys merges this register into a neighbouring iCE40 DSP, and can lose the product.
+    product = Signal(len(a) + len(b), reset_less=True, attrs={"keep": 1})
+    m.d.sync += product.eq(a * b)
+    return product
 
 
 def reciprocal(divisor: int, below: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.arithmetic import round_product, saturate
+from snn_rpn_hdl.arithmetic import multiply, round_product, saturate
 from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.lateral import Lateral
 from snn_rpn_hdl.memories import table_lookup
@@ -110,8 +110,8 @@ class Convolution(wiring.Component):
         """Equations (1) and (2) over the neuron's age; then the threshold; then the input. Returns whether it fires."""
         bits, spare = self._config.state_bits, self._fabric.spare
         stored = bank.present.shape()(delay(m, Mux(bank.age[-1], 0, bank.value), 2))
-        potential = delay(m, decay.leak * stored.potential) + delay(m, decay.charge * stored.current)
-        current = delay(m, decay.fade * stored.current)
+        potential = multiply(m, decay.leak, stored.potential) + multiply(m, decay.charge, stored.current)
+        current = multiply(m, decay.fade, stored.current)
         fires = compares & (bank.present.potential >= self.threshold)
         m.d.comb += [
             bank.settled.potential.eq(saturate(delay(m, round_product(potential)[: bits + 1], spare), bits)),

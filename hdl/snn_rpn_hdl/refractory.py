@@ -6,7 +6,7 @@ from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.arithmetic import round_product, times
+from snn_rpn_hdl.arithmetic import multiply, round_product, times
 from snn_rpn_hdl.memories import table_lookup
 from snn_rpn_hdl.neurons import NeuronBank, Sweeper
 from snn_rpn_hdl.fabric import FAST, Fabric
@@ -68,7 +68,7 @@ class Refractory(wiring.Component):
             leak = table_lookup(block, "leak", pixel_leak_table(config), self.pixel_leak, pixels.age, pipe.advances)
             potential = delay(m, Mux(has_fired | pixels.age[-1], 0, pixels.value), 2)
             m.d.comb += pixels.settled.potential.eq(
-                delay(m, round_product(delay(m, delay(m, leak) * potential)), spare)
+                delay(m, round_product(multiply(m, delay(m, leak), potential)), spare)
             )
             # The event's weight is taken off the threshold beforehand, to keep the add out of the loop.
             reaches_threshold = pixels.present.potential >= delay(m, self.pixel_threshold - config.pixel_weight_code)

@@ -1,0 +1,101 @@
+"""From a configuration to a bitstream and a report."""
+
+import json
+import shutil
+import subprocess
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from snn_rpn_boards.board import Board
+from snn_rpn_boards.cores import make_core
+from snn_rpn_boards.top import Top
+from snn_rpn_hdl.memories import memory_bits
+from snn_rpn_hdl.system import System
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.config_file import to_toml
+from snn_rpn_model.spec.errors import UserError
+
+Report = dict[str, Any]
+
+
+def build(
+    board: Board,
+    config: Config,
+    folder: Path,
+    *,
+    device: str | None = None,
+    clock_mhz: float | None = None,
+    clustering: str = "host",
+) -> Report:
+    """Works in `folder`/project. Only a build that succeeds replaces the bitstream, report.json and config.toml."""
+    device = (device or next(iter(board.devices))).upper()
+    for name, value, choices in (("device", device, board.devices), ("clustering", clustering, board.clock_mhz)):
+        if value not in choices:
+            raise UserError(f"{name} = {value!r} is not one of {', '.join(choices)} on this board")
+    clock_mhz = board.clock_mhz[clustering] if clock_mhz is None else clock_mhz
+    platform, fabric = board.devices[device](), board.family.fabric
+    board.family.check_clock(clock_mhz)
+    core_bits = sum(memory_bits(make_core(config, clustering, fabric)).values())
+    board.family.check_memory(platform, core_bits)
+
+    system = System(config, core=make_core(config, clustering, fabric), clock_hz=clock_mhz * 1e6, **board.buffers)
+    project = folder / "project"
+    _write_project(platform, Top(board, system, clock_mhz), project)
+    result = board.family.implement(platform, project, clock_mhz)
+
+    cycles_per_event = max(fabric.pixel_ram(2, 1).interval, 4 // config.engines)
+    report = {
+        "device": platform.device,
+        "clustering": clustering,
+        "sensor": f"{config.width}x{config.height}",
+        "clock_mhz": clock_mhz,
+        "cycles_per_event": cycles_per_event,  # at worst, apart from sweeps and read-out
+        "events_per_second": round(clock_mhz * 1e6 / cycles_per_event),
+        "memory_bits": core_bits,
+        **asdict(result),
+    }
+    if result.bitstream:
+        (project / result.bitstream).replace(folder / result.bitstream)
+    (folder / "config.toml").write_text(to_toml(config))
+    (folder / "report.json").write_text(json.dumps(report, indent=2) + "\n")
+    return report
+
+
+def _write_project(platform: Any, top: Top, project: Path) -> None:
+    """The design as RTLIL, and the vendor's constraints and scripts.
+
+    Amaranth's Verilog is left out: it spells out every word of every memory, which takes the tools minutes.
+    """
+    kept = {name: text for name, text in platform.file_templates.items() if name.endswith(("lpf", "pcf", "xdc", "tcl"))}
+    templates = {"file_templates": kept | {"{{name}}.il": "{{emit_rtlil()}}"}}
+    platform.__class__ = type(type(platform).__name__, (type(platform),), templates)
+    platform.prepare(top, "top").extract(project)
+
+
+def summary(folder: Path, report: Report) -> str:
+    totals = report["available"]
+    cells = (
+        f"{name} {used:,}" + f" of {totals.get(name, 0):,}" * (name in totals) for name, used in report["cells"].items()
+    )
+    lines = [f"{report['device']}, {report['sensor']}, by {report['tools']}: {', '.join(cells)}"]
+    if report["bitstream"]:
+        rate = f"{report['events_per_second'] / 1e6:g} M events/s"
+        lines.append(f"Timing is met: {report['fmax_mhz']} MHz for a clock of {report['clock_mhz']:g} MHz, so {rate}.")
+        lines.append(f"Bitstream: {folder / report['bitstream']}")
+    else:
+        lines.append("NO BITSTREAM WAS MADE, and timing was not checked: Vivado is not on the PATH.")
+        lines.append(f"Its project is complete: in {folder / 'project'}, run vivado -mode batch -source top.tcl")
+    return "\n".join(lines)
+
+
+def check_programmer(board: Board) -> None:
+    if not shutil.which(board.programmer[0]):
+        raise UserError(f"--program needs {board.programmer[0]} on the PATH")
+
+
+def program(board: Board, folder: Path, report: Report) -> None:
+    if not report["bitstream"]:
+        raise UserError("no bitstream was made, so there is nothing to program")
+    if subprocess.run([*board.programmer, (folder / report["bitstream"]).resolve()]).returncode:
+        raise UserError(f"{board.programmer[0]} failed; is the board plugged in?")
