@@ -71,8 +71,8 @@ class Timebase(wiring.Component):
         ticks = self._catch_up_ticks(m, tick_due, tick, head.t[config.tick_shift :], spikes, wait=frame_due)
         closes = self._catch_up_frames(block, pipe, frame_due, frame_end, head, incoming_valid)
         token = Signal(pixel_token(config))
-        m.d.comb += [token.kind.eq(Cat(ticks, closes)), token.x.eq(head.x), token.y.eq(head.y)]
-        assert (Token.TICK.value, Token.FRAME.value) == (1, 2)
+        kind = Mux(closes, Token.FRAME, Mux(ticks, Token.TICK, Token.SPIKE))
+        m.d.comb += [token.kind.eq(kind), token.x.eq(head.x), token.y.eq(head.y)]
         pipe.give(delay_flag(m, spikes | ticks | closes, spare), delay(m, token, spare))
         return block
 

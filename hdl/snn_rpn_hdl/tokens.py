@@ -1,6 +1,8 @@
 """What flows between the core's blocks."""
 
-from amaranth.lib import data, enum
+from enum import IntEnum
+
+from amaranth.lib import data
 
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.geometry import Axis
@@ -10,7 +12,7 @@ INPUT_WORD = data.StructLayout(INPUT_FIELDS)
 OUTPUT_WORD = data.StructLayout({"data": OUTPUT_BITS, "last": 1})
 
 
-class Token(enum.Enum, shape=2):
+class Token(IntEnum):
     SPIKE = 0
     TICK = 1
     FRAME = 2  # the open frame has ended
