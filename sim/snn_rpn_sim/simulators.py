@@ -1,6 +1,7 @@
 """Builds a design for a simulator, and gives the cocotb runner for it."""
 
 import shutil
+import subprocess
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -8,18 +9,26 @@ from typing import Any
 
 from cocotb_tools.config import libs_dir
 from cocotb_tools.runner import Runner, get_runner
+from cocotb_tools.sim_versions import VerilatorVersion
 
 from snn_rpn_boards.tools import cached
 from snn_rpn_boards.verilog import write_verilog
 from snn_rpn_sim import cxxrtl
 
 PROGRAMS = {"cxxrtl": None, "icarus": "iverilog", "verilator": "verilator"}  # what must be on the PATH
+OLDEST_VERILATOR = "5.036"  # that cocotb 2 supports
 _VPI = Path(str(files("cxxrtl_vpi"))) / "_cxx"
 _BUILD_ARGUMENTS = {"icarus": ["-g2005"], "verilator": ["-Wno-fatal", "-Wno-lint", "-Wno-style"]}
 
 
 def installed() -> list[str]:
-    return [name for name, program in PROGRAMS.items() if program is None or shutil.which(program)]
+    """The simulators that can run the benches."""
+    found = [name for name, program in PROGRAMS.items() if program is None or shutil.which(program)]
+    return [name for name in found if name != "verilator" or _verilator_version() >= VerilatorVersion(OLDEST_VERILATOR)]
+
+
+def _verilator_version() -> VerilatorVersion:
+    return VerilatorVersion.from_commandline(subprocess.check_output(["verilator", "--version"], text=True))
 
 
 def prepare(simulator: str, rtlil: str, folder: Path, waves: bool = False) -> tuple[Runner, Path]:
