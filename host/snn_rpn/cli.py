@@ -1,5 +1,7 @@
 """The `snn-rpn` command. Each module of `commands` is one subcommand, and imports what is slow only when it runs."""
 
+import atexit
+import gc
 import pkgutil
 import signal
 from importlib import import_module
@@ -38,3 +40,4 @@ class _Commands(click.Group):
 def main() -> None:
     """Bounding boxes from an event camera, on an FPGA or in a bit-accurate model."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that drafts are cleared away
+    atexit.register(gc.freeze)  # a last collection of Numba's objects would add a tenth of a second

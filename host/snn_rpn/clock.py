@@ -75,7 +75,7 @@ def _takes_as_they_are(events: Events, states: np.ndarray) -> bool:
         return False
     now, steps_back_or_far = state.now, False
     for event in events:
-        steps_back_or_far |= np.uint64(event.t - now) > JUMP_US
+        steps_back_or_far |= bool(np.uint64(event.t - now) > JUMP_US)
         now = event.t
     if steps_back_or_far:
         return False

@@ -47,7 +47,7 @@ def from_columns(columns: dict[str, NDArray], unit: str) -> Events:
         values = columns[axis]
         if values.dtype.kind == "f":
             values = np.rint(values, dtype=float)
-        if len(values) and not 0 <= values.min().item() <= values.max().item() <= OUTSIDE:
+        if not np.can_cast(values.dtype, EVENT[axis]) and not _fits(values):
             values = np.where((values >= 0) & (values <= OUTSIDE), values, np.uint16(OUTSIDE))
         events[axis] = values
     if "p" in columns:
@@ -80,6 +80,10 @@ def join(chunks: Iterable[Events]) -> Events:
 
 def select(events: Events, wanted: NDArray[np.bool_]) -> Events:
     return events.view(_OPAQUE)[wanted].view(EVENT)
+
+
+def _fits(coordinates: NDArray) -> bool:
+    return 0 <= coordinates.min(initial=0).item() <= coordinates.max(initial=0).item() <= OUTSIDE
 
 
 def _microseconds(times: NDArray, unit_ns: int) -> NDArray:

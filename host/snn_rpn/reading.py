@@ -42,7 +42,7 @@ class Reading:
             raise UserError(f"the start ({self.start_s} s) must be 0 or more, and before the stop ({self.stop_s} s)")
         if not 1 <= self.binning <= MAX_SENSOR_SIDE:
             raise UserError(f"the binning may be 1 to {MAX_SENSOR_SIDE}, not {self.binning}")
-        for x, y, w, h in (*self.masks, *[self.roi] * bool(self.roi)):
+        for x, y, w, h in filter(None, (*self.masks, self.roi)):
             if min(x, y) < 0 or min(w, h) < 1:
                 raise UserError(f"the region {x},{y},{w},{h} needs a corner from 0,0 and a size from 1,1")
 

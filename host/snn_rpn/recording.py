@@ -8,24 +8,26 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from io import BufferedReader
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any, cast
 
 import numpy as np
 
 from snn_rpn.errors import naming
 from snn_rpn.events import default_origin_us, join
+from snn_rpn.progress import chunks_with_progress
 from snn_rpn.readers import open_source
-from snn_rpn.readers.source import Request, Source
+from snn_rpn.readers.source import CHUNK_EVENTS, Request, Source
 from snn_rpn.reading import Reading
 from snn_rpn.sanitiser import Sanitiser
 from snn_rpn.sensor_size import SensorSize
 from snn_rpn.view import View
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.formats import Events
+from snn_rpn_model.spec.formats import EVENT, Events
 
 STANDARD_INPUT = Path("-")
 PEEK_BYTES = 1 << 16
-MAX_KEPT_EVENTS = 1 << 23  # up to this many, a file that had to be read for its size is not read again
+MAX_KEPT_EVENTS = 1 << 23  # in memory, from the pass that finds a sensor's size
 
 log = logging.getLogger(__name__)
 
@@ -110,14 +112,30 @@ class Recording:
             return sensor
         if self.is_pipe:
             raise UserError("the stream does not state the sensor's size; give --sensor WxH")
-        size, kept = SensorSize(), []
-        for chunk in _ahead(self._take_raw_chunks()):
-            size.feed(chunk)
-            kept = [*kept, chunk] if size.events <= MAX_KEPT_EVENTS else []
-        self._raw_chunks = iter(kept) if kept else None
-        sensor = size.estimate()
+        sensor = self._measure_sensor()
         self._warn("the file does not state the sensor's size; the events suggest {}x{} (see --sensor)".format(*sensor))
         return sensor
+
+    def _measure_sensor(self) -> tuple[int, int]:
+        """Takes a pass of its own, whose events are kept for the next unless they are many and quick to decode."""
+        size, spool = SensorSize(), SpooledTemporaryFile(MAX_KEPT_EVENTS * EVENT.itemsize)  # noqa: SIM115
+        for chunk in chunks_with_progress(self, _ahead(self._take_raw_chunks())):
+            size.feed(chunk)
+            if size.events <= MAX_KEPT_EVENTS or self._source.is_slow:
+                spool.write(chunk.view(np.uint8).data)
+            else:
+                spool.close()
+        self._raw_chunks = None if spool.closed else self._replay(spool, size.events)
+        return size.estimate()
+
+    def _replay(self, spool: SpooledTemporaryFile, count: int) -> Iterator[Events]:
+        with spool:
+            spool.seek(0)
+            for start in range(0, count, CHUNK_EVENTS):
+                chunk = np.empty(min(CHUNK_EVENTS, count - start), EVENT)
+                spool.readinto(chunk.view(np.uint8).data)
+                self.share_read = (start + len(chunk)) / count
+                yield chunk
 
     def _one_pass(self) -> Iterator[Events]:
         sanitiser = Sanitiser(*self.view.sensor, self._source.wrap_us)

@@ -32,9 +32,12 @@ def write_film(pictures: Iterator[Image.Image], path: Path, frame_us: int) -> No
         stream.width, stream.height = first.size
         for picture in itertools.chain([first], pictures):
             indices = np.asarray(picture)
-            frame = av.VideoFrame.from_ndarray((indices, GIF_PALETTE), "pal8") if is_gif else _yuv_frame(indices)
-            container.mux(stream.encode(frame))
+            container.mux(stream.encode(_gif_frame(indices) if is_gif else _yuv_frame(indices)))
         container.mux(stream.encode())
+
+
+def _gif_frame(indices: np.ndarray) -> av.VideoFrame:
+    return av.VideoFrame.from_ndarray((indices, GIF_PALETTE), "pal8")  # type: ignore[arg-type]
 
 
 def _yuv_frame(indices: np.ndarray) -> av.VideoFrame:

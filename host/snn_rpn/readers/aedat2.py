@@ -24,7 +24,7 @@ def read(request: Request) -> Source:
         # A DVS128 leaves the upper half of an address empty, where a DAVIS keeps its row.
         start += request.file.read(8 * PROBE_WORDS)
         addresses = whole_words(np.frombuffer(start, np.uint8), ">u4")[::2]
-        is_davis = np.count_nonzero(addresses >> 16) > len(addresses) / 2
+        is_davis = int(np.count_nonzero(addresses >> 16)) > len(addresses) / 2
     elif re.search("davis|sbret|dvs128|tmpdiff128", chip):
         is_davis = not re.search("dvs128|tmpdiff128", chip)
     else:

@@ -2,11 +2,10 @@
 
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
 import aedat
+import numpy as np
 
-from snn_rpn.events import join
 from snn_rpn.readers.binary import MAX_HEADER_BYTES, take
 from snn_rpn.readers.source import CHUNK_EVENTS, CUT_SHORT, Request, Source
 from snn_rpn_model.spec.errors import UserError
@@ -22,9 +21,12 @@ def read(request: Request) -> Source:
     (length,) = FILE_START.unpack(take(request, b"", FILE_START.size)[0])
     if length > MAX_HEADER_BYTES:
         raise UserError(f"the header claims {length:,} bytes; the limit is {MAX_HEADER_BYTES:,}")
-    with _damage_as_error():
+    try:
         packets = _packets(request, _index_position(take(request, b"", length)[0]), path.stat().st_size)
         decoder = aedat.Decoder(path)
+    except BaseException as error:
+        _raise_unless_damage(error)
+        raise UserError(f"the AEDAT 4 header is damaged ({str(error)[:100]!r})") from None
     cameras = {number: stream for number, stream in decoder.id_to_stream().items() if stream["type"] == "events"}
     if not cameras:
         raise UserError("this AEDAT 4 file has no stream of events")
@@ -59,30 +61,26 @@ def _packets(request: Request, index_position: int, file_bytes: int) -> Iterator
 
 
 def _chunks(request: Request, decoder: aedat.Decoder, streams: Iterator[int], camera: int) -> Iterator[Events]:
-    parts, count, damaged = [], 0, 0
+    data, damaged = bytearray(), 0  # the library lays an event out as `EVENT` does
     for stream in streams:
-        events = None
-        with suppress(UserError), _damage_as_error():
-            events = next(decoder, {}).get("events")
-        if stream == camera and events is None:
+        try:
+            packet = next(decoder, {})
+        except BaseException as error:
+            _raise_unless_damage(error)
+            packet = {}
+        if stream == camera and "events" in packet:
+            data += packet["events"].tobytes()
+        elif stream == camera:
             damaged += 1
-        elif stream == camera and events is not None:
-            parts.append(events.view(EVENT))
-            count += len(events)
-        if count >= CHUNK_EVENTS:
-            yield join(parts)
-            parts, count = [], 0
-    yield join(parts)
+        if len(data) >= CHUNK_EVENTS * EVENT.itemsize:
+            yield np.frombuffer(data, EVENT)
+            data = bytearray()
+    yield np.frombuffer(data, EVENT)
     if damaged:
         request.warn(f"packets of events dropped for being damaged: {damaged:,}")
 
 
-@contextmanager
-def _damage_as_error() -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        # A panic in the library's Rust is no `Exception`, and its class cannot be imported.
-        if not isinstance(error, RuntimeError | struct.error) and type(error).__name__ != "PanicException":
-            raise
-        raise UserError(f"the AEDAT 4 header is damaged ({str(error).splitlines()[0][:100]!r})") from None
+def _raise_unless_damage(error: BaseException) -> None:
+    # A panic in the library's Rust is no `Exception`, and its class cannot be imported.
+    if not isinstance(error, RuntimeError | struct.error) and type(error).__name__ != "PanicException":
+        raise error

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import SupportsInt
 
 import numpy as np
 from numba import njit
@@ -63,14 +64,14 @@ def whole_words(data: NDArray[np.uint8], word: str) -> NDArray:
 
 
 @njit(cache=True, inline="always")
-def put(events: Events, index: int, t: int, x: int, y: int, p: int) -> None:
+def put(events: Events, index: int, t: SupportsInt, x: SupportsInt, y: SupportsInt, p: SupportsInt) -> None:
     event = events[np.uint64(index)]  # unsigned, which spares Numba's check for negative indices
     event.t, event.x, event.y, event.p = t, x, y, p
 
 
 @njit(cache=True, inline="always")
 def little_endian(data: NDArray[np.uint8], at: int, size: int) -> int:
-    value = 0
+    value = np.int64(0)
     for index in range(size):
         value |= np.int64(data[at + index]) << 8 * index
-    return value
+    return int(value)

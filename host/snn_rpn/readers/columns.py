@@ -32,7 +32,7 @@ def named_chunks(request: Request, headings: Sequence[str], blocks: Iterable[Blo
     for block in blocks:
         columns = {role: block[place] for role, place in places.items()}
         if has_fractions(columns["x"]) or has_fractions(columns["y"]):
-            rounded += np.count_nonzero(np.modf(columns["x"])[0].astype(bool) | np.modf(columns["y"])[0].astype(bool))
+            rounded += int(np.logical_or(np.modf(columns["x"])[0], np.modf(columns["y"])[0]).sum())
         yield from_columns(columns, unit)
     if rounded:
         request.warn(f"events between pixels, moved to the nearest: {rounded:,}")
@@ -79,4 +79,4 @@ def _guess_order(request: Request, sample: Block) -> Sequence[str]:
 def _rises(values: NDArray) -> bool:
     """Over a tenth of the rows, so that jitter and late packets do not count."""
     lag = max(len(values) // 10, 1)
-    return np.count_nonzero(values[lag:] < values[:-lag]) <= max(len(values) // 4, 1)
+    return int((values[lag:] < values[:-lag]).sum()) <= max(len(values) // 4, 1)

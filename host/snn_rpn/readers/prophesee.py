@@ -118,7 +118,7 @@ def _decode_evt3(words: NDArray[np.uint16], states: NDArray) -> Events:
             pixels, before = 12 if kind == 4 else 8, count
             for bit in range(pixels):
                 put(events, count, t, min(base + bit, 0xFFFF), y, polarity)
-                count += value >> bit & 1
+                count += int(value >> bit & 1)
             if min(high, y, base) == UNKNOWN:
                 state.unplaced += count - before
                 count = before
@@ -137,4 +137,7 @@ def _decode_evt3(words: NDArray[np.uint16], states: NDArray) -> Events:
     return events[:count]
 
 
-_ENCODINGS = {"2.0": (_decode_evt2, "<u4", 34), "3.0": (_decode_evt3, "<u2", 24)}
+_ENCODINGS: dict[str, tuple[Callable[..., Events], str, int]] = {
+    "2.0": (_decode_evt2, "<u4", 34),
+    "3.0": (_decode_evt3, "<u2", 24),
+}

@@ -40,6 +40,7 @@ class Source:
     size: tuple[int, int] | None = None
     length: int | None = None  # in events, where the header tells
     wrap_us: int = WRAP_US
+    is_slow: bool = False  # to decode
     x_from_right: bool = False
     y_from_bottom: bool = False
 

@@ -16,7 +16,7 @@ SIZE_LINE = re.compile(r"(?:%\s*geometry[: ]\s*)?(\d{2,30})[ ,x](\d{2,30})\s*")
 def read(request: Request) -> Source:
     table = Table(request.file, ALIASES, "txy")
     sizes = [(int(line[1]), int(line[2])) for line in map(SIZE_LINE.fullmatch, table.titles) if line]
-    return Source("text", _chunks(request, table), sizes[0] if sizes else None)
+    return Source("text", _chunks(request, table), sizes[0] if sizes else None, is_slow=True)
 
 
 def _chunks(request: Request, table: Table) -> Iterator[Events]:
