@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +65,11 @@ class Clip:
     ignore_above: float = 0
     overlaps: Sequence[float] = OVERLAPS
 
+    @cached_property
+    def _run_bounds(self) -> list[int]:
+        frames = _labelled_frames(self.labels)
+        return [*frames[np.arange(RUNS) * len(frames) // RUNS], frames[-1] + 1]
+
     def proposals(self, config: Config) -> Proposals:
         network = Network(config, self.origin_us)
         return np.concatenate([network.feed(self.events), network.flush()])
@@ -72,22 +79,25 @@ class Clip:
 
     def f1(self, boxes: Boxes, held_out: bool) -> list[float]:
         """At each overlap, on the held-out frames or on the others."""
-        frames = np.unique(self.labels["frame"][~self.labels["ignore"]])
-        if len(frames) < RUNS:
-            raise UserError(f"tuning needs labels in at least {RUNS} frames of the recording, not {len(frames)}")
-        bounds = [*frames[np.arange(RUNS) * len(frames) // RUNS], frames[-1] + 1]
         runs = [run for run in range(RUNS) if (run in HELD_OUT_RUNS) == held_out]
         ours, theirs = (
-            rows[np.isin(np.searchsorted(bounds, rows["frame"], "right") - 1, runs)] for rows in (boxes, self.labels)
+            rows[np.isin(np.searchsorted(self._run_bounds, rows["frame"], "right") - 1, runs)]
+            for rows in (boxes, self.labels)
         )
         return [score.f1 for score in scores(ours, theirs, self.overlaps, ignore_above=self.ignore_above)]
 
 
+def _labelled_frames(labels: Labels) -> NDArray:
+    frames = np.unique(labels["frame"][~labels["ignore"]])
+    if len(frames) < RUNS:
+        raise UserError(f"tuning needs labels in at least {RUNS} frames of the recording, not {len(frames)}")
+    return frames
+
+
 def labelled_part(chunks: Iterable[Events], labels: Labels, frame_us: int, origin_us: int) -> tuple[Events, Labels]:
     """The events around the labels, and the labels of the frames that those events reach."""
-    if not len(labels):
-        raise UserError("there are no labels to fit")
-    span_us = origin_us + np.array([labels["frame"].min() - RUN_IN_FRAMES, labels["frame"].max()]) * frame_us
+    frames = _labelled_frames(labels)
+    span_us = origin_us + np.array([frames[0] - RUN_IN_FRAMES, frames[-1]]) * frame_us
     kept, count = [], 0
     for chunk in chunks:
         start, stop = np.searchsorted(chunk["t"], span_us)
@@ -111,6 +121,7 @@ def tune(
     on_trial: Callable[[], object] = lambda: None,
 ) -> Config:
     """The best configuration found on the frames that are not held out. The same input gives the same result."""
+    _labelled_frames(clip.labels)  # here, since the optimiser would mask the error
     steps: dict[str, float] = {}
     rng = np.random.default_rng(0)
     for stage in stages:
@@ -174,7 +185,7 @@ def _moved(start: Config, steps: dict[str, float]) -> Config:
     return replace(start, **{name: _tidy(name, value, start) for name, value in values.items()})
 
 
-def _tidy(name: str, value: float, start: Config) -> float:
+def _tidy(name: str, value: float, start: Config) -> Any:
     """Within the parameter's range, and short enough to read."""
     old = getattr(start, name)
     value = float(np.clip(value, *SPANS[name] or (0, np.inf)))

@@ -53,7 +53,7 @@ def _paper(scene: Config) -> dict[str, Any]:
         "dead_time_ms": 40.0,
         "tau_m_ms": 5.0,
         "tau_g_ms": 10.0,
-        "threshold": 18.0,
+        "threshold": 17.0,
         "boxes": "windows",
         "min_area": 0,
     }

@@ -13,6 +13,8 @@ from snn_rpn.recording_options import Reading, recording_options
 from snn_rpn.text_table import text_table
 from snn_rpn_model.spec.config_file import to_toml
 
+CHANCE_F1 = 0.01  # a loss this small on the held-out frames is a few boxes
+
 
 @click.command("tune")
 @click.argument("path", metavar="REC", type=Path)
@@ -46,14 +48,14 @@ def command(
     """A configuration for a labelled scene.
 
     The search starts from the chosen configuration and fits two thirds of the labelled frames. The other third is
-    held out: if the result scores lower there than the start, the start is written instead.
+    held out: if the result scores clearly lower there than the start, the start is written instead.
     """
     from tqdm import tqdm
 
     from snn_rpn.labels import read_labels
     from snn_rpn.tuning import STAGES, Clip, labelled_part, tune
 
-    keep_apart([output], [path, labels_path])
+    keep_apart([output], [path, labels_path])  # the output may replace the --config file that it starts from
     with whole_file(output) as draft:
         recording, start = reading.open(path, choice)
         if origin_us is None:
@@ -63,7 +65,7 @@ def command(
         events, labels = labelled_part(recording.chunks(), labels, start.frame_us, origin_us)
         clip = Clip(events, labels, origin_us, (ignore_above - view.region[1]) / view.binning, overlaps)
         with tqdm(total=sum(stage.trials for stage in STAGES), unit=" trials", leave=False, disable=None) as bar:
-            tuned = tune(clip, start, registers_only, on_trial=bar.update)
+            tuned = tune(clip, start, registers_only, STAGES, bar.update)
 
         boxes = {"start": clip.boxes(start), "tuned": clip.boxes(tuned)}
         f1 = {
@@ -71,7 +73,7 @@ def command(
             for frames, held_out in (("fitted", False), ("held out", True))
             for name in boxes
         }
-        carries_over = fmean(f1["held out, tuned"]) >= fmean(f1["held out, start"])
+        carries_over = fmean(f1["held out, tuned"]) >= fmean(f1["held out, start"]) - CHANCE_F1
         draft.write_text(to_toml(tuned if carries_over else start), encoding="utf-8")
 
     rows = [[name, *(f"{value:.3f}" for value in values)] for name, values in f1.items()]
