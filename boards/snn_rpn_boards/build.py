@@ -44,7 +44,7 @@ def build(
     _write_project(platform, Top(board, system, clock_mhz), project)
     result = board.family.implement(platform, project, clock_mhz)
 
-    cycles_per_event = max(fabric.pixel_ram(2, 1).interval, 4 // config.engines)
+    cycles_per_event = max(fabric.pixel_ram.interval, 4 // config.engines)
     report = {
         "device": platform.device,
         "clustering": clustering,

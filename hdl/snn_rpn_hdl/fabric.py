@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from snn_rpn_hdl.memories import BankedRam, BareRam, RamFactory, SinglePortRam
+from snn_rpn_hdl.memories import BankedRam, BareRam, Ram, SinglePortRam
 
 
 @dataclass(frozen=True)
@@ -12,9 +12,9 @@ class Fabric:
     `spare` is the clocks given to each register that only serves a fast clock: 1, or 0 to leave them all out.
     """
 
-    pixel_ram: RamFactory = BankedRam
-    neuron_ram: RamFactory = BankedRam  # must take a read on every clock
-    count_ram: RamFactory = BankedRam
+    pixel_ram: type[Ram] = BankedRam
+    neuron_ram: type[Ram] = BankedRam  # must take a read on every clock
+    count_ram: type[Ram] = BankedRam
     spare: int = 1
 
 

@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.banking import Banking
-from snn_rpn_hdl.memories import Ram, RamFactory
+from snn_rpn_hdl.memories import Ram
 from snn_rpn_hdl.pipeline import delay, delay_flag
 from snn_rpn_model.spec.config import Config
 
@@ -19,7 +19,7 @@ class FiredMap(wiring.Component):
     one more column and row, which have never fired.
     """
 
-    def __init__(self, config: Config, padded: bool = False, ram: RamFactory = Ram) -> None:
+    def __init__(self, config: Config, padded: bool = False, ram: type[Ram] = Ram) -> None:
         self._config, self._banking = config, Banking(config)
         self._rams = [ram(self._banking.depth, 1) for _ in range(config.engines)]
         self.latency = 2 + self._rams[0].latency  # from a step to its bit

@@ -1,6 +1,6 @@
 """Plain one-read, one-write memories, which every vendor's tools infer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from amaranth import Array, Fragment, Module, Mux, Signal
@@ -57,9 +57,6 @@ class BareRam(Ram):
 
     latency = 1
     _output_clocks = 0
-
-
-RamFactory = Callable[[int, int], Ram]
 
 
 class BankedRam(Ram):

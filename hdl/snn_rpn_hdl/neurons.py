@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.forwarding import ForwardingMemory
-from snn_rpn_hdl.memories import RamFactory
+from snn_rpn_hdl.memories import Ram
 from snn_rpn_hdl.pipeline import delay, delay_flag
 
 
@@ -68,7 +68,7 @@ class NeuronBank(wiring.Component):
     """
 
     def __init__(
-        self, ram: RamFactory, depth: int, value_bits: int, stamp_bits: int, state: Any, settle_clocks: int, spare: int
+        self, ram: type[Ram], depth: int, value_bits: int, stamp_bits: int, state: Any, settle_clocks: int, spare: int
     ) -> None:
         self._memory = ForwardingMemory(ram(depth, value_bits + stamp_bits), state, spare + settle_clocks, spare)
         self._settle_clocks, self._spare = settle_clocks, spare
