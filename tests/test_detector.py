@@ -1,5 +1,9 @@
 """The Python API."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import dv_processing as dv
 import numpy as np
 import pytest
@@ -67,6 +71,28 @@ def test_the_callers_array_is_left_alone():
 def test_wrong_arrays_are_refused(events, message):
     with pytest.raises(UserError, match=message):
         detect(events, CONFIG)
+
+
+INTERRUPTED = """
+import os, signal, threading
+from test_detector import *
+events = moving_square(count=400_000)
+detect(events, CONFIG)
+for attempt in range(20):
+    try:
+        threading.Timer(0.002 + attempt / 1500, os.kill, [os.getpid(), signal.SIGINT]).start()
+        while True:
+            detect(events, CONFIG)
+    except KeyboardInterrupt:
+        print(end=".")
+"""
+
+
+def test_ctrl_c_within_a_kernel_is_a_keyboard_interrupt():
+    result = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED], cwd=Path(__file__).parent, capture_output=True, timeout=200
+    )
+    assert (result.returncode, result.stdout) == (0, b"." * 20), result.stderr
 
 
 def test_batches_from_dv_processing(tmp_path):

@@ -191,6 +191,7 @@ def test_a_time_range_counts_from_the_first_event_and_keeps_the_origin(tmp_path)
     recording = open_recording(write(tmp_path, "clip.npz", events), start_s=0.02, stop_s=0.05)
     assert recording.origin_us(1000) == 7_000_000
     assert_array_equal(recording.read(), events[200:500])
+    assert (recording.counts["events"], recording.counts["excluded"]) == (500, 200)
 
 
 @pytest.mark.parametrize("name", all_but("davis.aedat", "array.npy", "table.csv"))

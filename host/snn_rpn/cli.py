@@ -11,6 +11,7 @@ import click
 
 from snn_rpn import commands
 from snn_rpn.errors import describe
+from snn_rpn.interrupts import interrupt, safe_interrupts
 from snn_rpn_model.spec.errors import UserError
 
 
@@ -37,7 +38,9 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="snn-rpn")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Bounding boxes from an event camera, on an FPGA or in a bit-accurate model."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that drafts are cleared away
+    context.with_resource(safe_interrupts())
+    signal.signal(signal.SIGTERM, interrupt)  # as Ctrl-C, so that drafts are cleared away
     atexit.register(gc.freeze)  # a last collection of Numba's objects would add a tenth of a second

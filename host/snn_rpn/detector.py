@@ -8,6 +8,7 @@ import numpy as np
 
 from snn_rpn.events import NEVER_US, as_events, default_origin_us
 from snn_rpn.extras import needs_extra
+from snn_rpn.interrupts import safe_interrupts
 from snn_rpn.sanitiser import Sanitiser
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
@@ -104,16 +105,19 @@ class Detector:
         ours, theirs = self._sanitiser.counts, self._backend.stats if self._backend else {}
         return ours | theirs | {"events": ours["events"], "dropped": ours["dropped"] + theirs.get("dropped", 0)}
 
+    @safe_interrupts()
     def feed(self, events: Events) -> Boxes:
         """`events` is a structured array with fields `t` (µs), `x` and `y`."""
         return self._pass_on(self._sanitiser.feed(as_events(events)))
 
+    @safe_interrupts()
     def advance(self, t_us: int) -> Boxes:
         """Lets time pass with no event, so that a quiet sensor's frame closes."""
         held, now_us = self._sanitiser.advance(_whole_us(t_us, "the time"))
         boxes = self._pass_on(held)
         return np.concatenate([boxes, self._backend.advance(now_us)]) if self._backend else boxes
 
+    @safe_interrupts()
     def flush(self) -> Boxes:
         """Closes the last, partial frame."""
         boxes = self._pass_on(self._sanitiser.flush())

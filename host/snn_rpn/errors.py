@@ -7,7 +7,9 @@ from snn_rpn_model.spec.errors import UserError
 
 
 def describe(error: UserError | OSError) -> str:
-    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
 
 
 @contextmanager

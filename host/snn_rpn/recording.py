@@ -3,7 +3,8 @@
 import itertools
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from io import BufferedReader
@@ -139,33 +140,34 @@ class Recording:
 
     def _one_pass(self) -> Iterator[Events]:
         sanitiser = Sanitiser(*self.view.sensor, self._source.wrap_us)
-        given = 0
+        reached = given = 0
         with naming(self.name):
-            for chunk in self._within_time_range(sanitiser.clean(self._take_raw_chunks())):
-                chunk = self.view.apply(chunk)
-                given += len(chunk)
-                if len(chunk):
-                    yield chunk
-        counts = sanitiser.counts
-        self.counts = counts | {"excluded": counts["events"] - counts["dropped"] - given}
+            for chunk in filter(len, sanitiser.clean(self._take_raw_chunks())):
+                start, stop = self._time_range(chunk)
+                seen = self.view.apply(chunk[start:stop])
+                reached, given = reached + stop, given + len(seen)
+                if len(seen):
+                    yield seen
+                if stop < len(chunk):
+                    self._warn(f"the events from {self._reading.stop_s:g} s on are not read")
+                    break
+        self.counts = sanitiser.counts | {"events": reached + sanitiser.counts["dropped"], "excluded": reached - given}
         for warning in sanitiser.warnings:
             self._warn(warning)
-        if self.counts["excluded"]:
-            self._warn(f"events left out by the time range, the region or the masks: {self.counts['excluded']:,}")
-        if not counts["events"]:
+        if reached > given:
+            self._warn(f"events left out by the start time, the region or the masks: {reached - given:,}")
+        if not reached:
             self._warn("there are no events")
 
-    def _within_time_range(self, chunks: Iterable[Events]) -> Iterator[Events]:
-        start_us, stop_us = (np.rint(seconds * 1e6) for seconds in (self._reading.start_s, self._reading.stop_s))
-        for chunk in filter(len, chunks):
-            if self._first_us is None:
-                self._first_us = int(chunk["t"][0])
-            first, last = (int(t) - self._first_us for t in chunk["t"][[0, -1]])
-            if first < start_us or last >= stop_us:
-                chunk = chunk[slice(*np.searchsorted(chunk["t"] - self._first_us, [start_us, stop_us]))]
-            yield chunk
-            if last >= stop_us:
-                return
+    def _time_range(self, chunk: Events) -> tuple[int, int]:
+        if self._first_us is None:
+            self._first_us = int(chunk["t"][0])
+        times, first_us = chunk["t"], self._first_us
+        start, stop = (
+            bisect_left(times, np.rint(seconds * 1e6), key=lambda t: int(t) - first_us)
+            for seconds in (self._reading.start_s, self._reading.stop_s)
+        )
+        return start, stop
 
 
 def open_recording(path: Path | str, **options: Any) -> Recording:

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
+from snn_rpn.interrupts import safe_interrupts
 from snn_rpn.output import whole_file
 from snn_rpn.pictures.frames import Frame, frames_of
 from snn_rpn.pictures.painter import Painter
@@ -12,6 +13,7 @@ from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events, Labels
 
 
+@safe_interrupts()
 def render(
     chunks: Iterable[Events],
     config: Config,
