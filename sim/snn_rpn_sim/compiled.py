@@ -1,7 +1,9 @@
 """The core's RTL, compiled to a library, with the golden model's interface."""
 
 import ctypes
-from ctypes import POINTER, c_bool, c_uint32, c_uint64, c_void_p
+import os
+from collections.abc import Iterator
+from ctypes import POINTER, c_bool, c_char_p, c_int64, c_uint32, c_uint64, c_void_p
 from importlib.resources import files
 from pathlib import Path
 
@@ -20,41 +22,105 @@ from snn_rpn_sim import cxxrtl
 
 HARNESS = Path(__file__).with_name("harness.cc")
 WORDS_PER_CALL = 1 << 20  # Python sees Ctrl-C only between calls
+OFFERS, ACCEPTS = 1, 2  # the bits of a pace
+_FAULTS = {-1: "the core is stuck", -2: "the output changed while it was stalled", -3: "a frame has too many words"}
 
 
-def _library(config: Config) -> ctypes.CDLL:
+class CoreFault(Exception):
+    """The core broke a rule of its streams."""
+
+
+def compile_core(core: Core, folder: Path, waves: bool = False) -> None:
+    cxxrtl.write_model(rtlil.convert(core, emit_src=False), folder, debug_level=4 if waves else 0)
+    cxxrtl.specialise_for_one_clock(folder)
+    flags = ["-O2", "-shared", "-fPIC", "-I.", *["-DWAVES"] * waves]
+    cxxrtl.compile_cxx(*flags, HARNESS, "-o", "core.so", folder=folder)
+
+
+class Harness:
+    """The pins of the core that `compile_core` left in `folder`."""
+
+    def __init__(self, folder: Path, config: Config) -> None:
+        self._library = library = ctypes.CDLL(str(folder / "core.so"))
+        run_arguments = [c_void_p, c_uint64, POINTER(c_uint64), c_void_p, c_int64, c_uint32, c_uint64]
+        for function, result, arguments in (
+            (library.start, c_void_p, []),
+            (library.stop, None, [c_void_p]),
+            (library.cycles, c_uint64, [c_void_p]),
+            (library.set_pace, None, [c_void_p, c_void_p, c_uint64]),
+            (library.reset, c_int64, [c_void_p, c_uint64]),
+            (library.transact, c_uint32, [c_void_p, c_uint32, c_bool, c_uint32]),
+            (library.run, c_int64, [c_void_p, *run_arguments]),
+        ):
+            function.restype, function.argtypes = result, arguments
+        self._simulation = library.start()
+        neurons = config.x.neurons * config.y.neurons
+        self._frame = np.empty(neurons * record_words(config) + 1, np.uint32)
+        # Far more clocks than the longest honest wait: a gap that sweeps every pixel, with a scan on each tick.
+        self._patience = 8 * (config.width * config.height + config.horizon_ticks * (neurons + 100)) + 100_000
+
+    @property
+    def cycles(self) -> int:
+        """Those spent in `frames`."""
+        return self._library.cycles(self._simulation)
+
+    def restart(self, config: Config, origin_us: int) -> None:
+        """Resets the core, waits for it to clear, and sets it up through its registers, as a board is."""
+        self._checked(self._library.reset(self._simulation, self._patience))
+        for address, value in register_writes(config, origin_us):
+            self._library.transact(self._simulation, address, True, value)
+
+    def read(self, register: str) -> int:
+        return self._library.transact(self._simulation, REGISTERS[register].address, False, 0)
+
+    def set_pace(self, pace: NDArray[np.uint8]) -> None:
+        """Whether each clock OFFERS a word and ACCEPTS one. The pattern repeats, and its length is a power of two."""
+        self._library.set_pace(self._simulation, pace.ctypes.data, len(pace))
+
+    def record(self, waves: Path, first_cycle: int, last_cycle: int) -> None:
+        """Needs a core compiled with `waves`."""
+        path = c_char_p(os.fsencode(waves))
+        self._library.record(c_void_p(self._simulation), path, c_uint64(first_cycle), c_uint64(last_cycle))
+
+    def frames(self, words: NDArray[np.uint64], drain: bool = True) -> Iterator[NDArray[np.uint32]]:
+        """Each frame's words, valid until the next. Without `drain`, it breaks off as the last word goes in."""
+        if self._simulation is None:
+            raise ValueError("the simulation is closed")
+        taken, output = c_uint64(0), (self._frame.ctypes.data, len(self._frame), QUIET_CLOCKS * drain, self._patience)
+        for stop in range(WORDS_PER_CALL, len(words) + WORDS_PER_CALL, WORDS_PER_CALL):
+            arguments = (self._simulation, words.ctypes.data, min(stop, len(words)), taken, *output)
+            while length := self._checked(self._library.run(*arguments)):
+                yield self._frame[:length]
+
+    def close(self) -> None:
+        self._library.stop(self._simulation)
+        self._simulation = None
+
+    def _checked(self, result: int) -> int:
+        if result < 0:
+            raise CoreFault(_FAULTS[result])
+        return result
+
+
+def _cached_build(config: Config) -> Path:
     def make(folder: Path) -> None:
         with progress("Compiling the RTL, once for these build parameters"):
-            cxxrtl.write_model(rtlil.convert(Core(config), emit_src=False), folder, debug_level=0)
-            cxxrtl.specialise_for_one_clock(folder)
-            cxxrtl.compile_cxx("-O2", "-shared", "-fPIC", "-I.", HARNESS, "-o", "core.so", folder=folder)
+            compile_core(Core(config), folder)
 
     # Hashing the sources spares elaborating the design to find that it has not changed.
     packages = [Path(str(files(name))) for name in ("snn_rpn_hdl", "snn_rpn_model.spec")]
     sources = [HARNESS, Path(cxxrtl.__file__), *sorted(path for folder in packages for path in folder.glob("*.py"))]
     inputs = [repr(config.build_parameters), *(path.read_text(encoding="utf-8") for path in sources)]
-    library = ctypes.CDLL(str(cached("core", inputs, make) / "core.so"))
-    for function, result, arguments in (
-        (library.start, c_void_p, []),
-        (library.stop, None, [c_void_p]),
-        (library.cycles, c_uint64, [c_void_p]),
-        (library.transact, c_uint32, [c_void_p, c_uint32, c_bool, c_uint32]),
-        (library.run, c_uint64, [c_void_p, c_void_p, c_uint64, POINTER(c_uint64), c_void_p, c_uint32]),
-    ):
-        function.restype, function.argtypes = result, arguments
-    return library
+    return cached("core", inputs, make)
 
 
 class CompiledCore:
-    """Set up through its registers, as a board is. Input is offered and output taken on every clock."""
+    """Input is offered and output taken on every clock."""
 
     def __init__(self, config: Config, origin_us: int) -> None:
-        self._library = _library(config)
-        self._simulation = self._library.start()
-        for address, value in register_writes(config, origin_us):
-            self._library.transact(self._simulation, address, True, value)
+        self._harness = Harness(_cached_build(config), config)
+        self._harness.restart(config, origin_us)
         self._encoder, self._decoder = InputEncoder(origin_us), OutputDecoder(config)
-        self._frame = np.empty(config.x.neurons * config.y.neurons * record_words(config) + 1, np.uint32)
         self._nothing = np.empty(0, proposal_dtype(config))
         self.stats = {"events": 0, "dropped": 0, "cycles": 0}  # cycles count from the end of the clear after reset
 
@@ -68,19 +134,11 @@ class CompiledCore:
         return self._run(np.array([FLUSH_WORD], np.uint64))
 
     def close(self) -> None:
-        self._library.stop(self._simulation)
-        self._simulation = None
+        self._harness.close()
 
     def _run(self, words: NDArray[np.uint64]) -> Proposals:
-        if self._simulation is None:
-            raise ValueError("the simulation is closed")
-        frames, taken = [self._nothing], c_uint64(0)
-        for stop in range(WORDS_PER_CALL, len(words) + WORDS_PER_CALL, WORDS_PER_CALL):
-            arguments = (words.ctypes.data, min(stop, len(words)), taken, self._frame.ctypes.data, QUIET_CLOCKS)
-            while length := self._library.run(self._simulation, *arguments):
-                frames.append(self._decoder.decode(self._frame[:length]))
+        proposals = np.concatenate([self._nothing, *map(self._decoder.decode, self._harness.frames(words))])
         for name in COUNTERS:
-            count = self._library.transact(self._simulation, REGISTERS[name].address, False, 0)
-            self.stats[name] += (count - self.stats[name]) % 2**32
-        self.stats["cycles"] = self._library.cycles(self._simulation)
-        return np.concatenate(frames)
+            self.stats[name] += (self._harness.read(name) - self.stats[name]) % 2**32
+        self.stats["cycles"] = self._harness.cycles
+        return proposals

@@ -1,0 +1,1 @@
+"""The random regression: cores of any legal shape, given random streams, against the golden model."""

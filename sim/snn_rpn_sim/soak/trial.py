@@ -1,0 +1,124 @@
+"""One seed: builds its core, and plays episodes on the RTL and on the model until they differ or enough have passed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snn_rpn_hdl.core import Core
+from snn_rpn_hdl.registers import COUNTERS
+from snn_rpn_model.network import Network
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.formats import EVENT, Proposals
+from snn_rpn_model.spec.words import INPUT_FIELDS, INPUT_WORD, Kind, OutputDecoder
+from snn_rpn_model.timebase import Timebase
+from snn_rpn_sim.compiled import CoreFault, Harness, compile_core
+from snn_rpn_sim.soak.configs import FABRICS, draw_build
+from snn_rpn_sim.soak.episodes import Episode, draw_episode
+
+WAVE_CLOCKS = 20_000  # before a failure
+
+Frame = tuple[int, Proposals]
+
+
+@dataclass
+class Trial:
+    seed: int
+    build: Config
+    fabric: str
+    totals: Counter[str] = field(default_factory=Counter)  # of what was compared
+    failure: str = ""
+
+    @property
+    def shape(self) -> str:
+        parameters = self.build.build_parameters | {"fabric": self.fabric}
+        return " ".join(f"{name}={value}" for name, value in parameters.items())
+
+
+def run_trial(seed: int, events: int, waves: Path | None = None) -> Trial:
+    """Compares at least `events`. A failure is run again to write `waves`, if given. Nothing is cached."""
+    trial = _attempt(seed, events)
+    if trial.failure and waves:
+        waves.parent.mkdir(parents=True, exist_ok=True)
+        _attempt(seed, events, waves, trial.totals["clocks"])
+    return trial
+
+
+def _attempt(seed: int, events: int, waves: Path | None = None, failing_clock: int = 0) -> Trial:
+    random = Random(seed)
+    trial = Trial(seed, *draw_build(random))
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        compile_core(Core(trial.build, FABRICS[trial.fabric]), Path(folder), waves=bool(waves))
+        with closing(Harness(Path(folder), trial.build)) as harness:
+            if waves:
+                harness.record(waves, max(failing_clock - WAVE_CLOCKS, 0), failing_clock)
+            try:
+                while trial.totals["events"] < events:
+                    trial.totals["episodes"] += 1
+                    _play(harness, draw_episode(random, trial.build), trial.totals)
+            except CoreFault as fault:
+                trial.failure = f"episode {trial.totals['episodes']}, clock {harness.cycles}: {fault}"
+            trial.totals["clocks"] = harness.cycles
+    return trial
+
+
+def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
+    harness.restart(episode.config, episode.origin_us)
+    harness.set_pace(episode.pace)
+    decoder, expected = OutputDecoder(episode.config), _model_frames(episode)
+    for words in harness.frames(_input_words(episode), drain=not episode.broken_off):
+        number, proposals = next(expected, (None, None))
+        if proposals is None or words[-1] != number % 2**32:
+            raise CoreFault(f"the RTL ends frame {words[-1]}, but the model ends {number or 'no more'}")
+        _compare(number, decoder.decode(words), proposals)
+        totals.update(frames=1, proposals=len(proposals))
+    if episode.broken_off:
+        return  # its last frames were never seen, so its events are not counted as compared
+    for number, _ in expected:
+        raise CoreFault(f"the RTL never ends frame {number}")
+
+    events = episode.events[episode.kinds == Kind.EVENT]
+    dropped = np.count_nonzero((events["x"] >= episode.config.width) | (events["y"] >= episode.config.height))
+    for name, count in zip(COUNTERS, (len(events), dropped), strict=True):
+        if harness.read(name) != count:
+            raise CoreFault(f"the register {name} holds {harness.read(name)}, not {count}")
+    totals["events"] += len(events)
+
+
+def _input_words(episode: Episode) -> NDArray[np.uint64]:
+    """Unlike `InputEncoder`, leaves late stamps for the core to deal with."""
+    words, events = np.empty(len(episode.kinds), INPUT_WORD), episode.events
+    words["t"], words["x"] = events["t"], events["x"]
+    words["y_and_kind"] = events["y"] | episode.kinds << INPUT_FIELDS["y"]
+    return words.view(np.uint64)
+
+
+def _model_frames(episode: Episode) -> Iterator[Frame]:
+    """Every frame that closes, the empty ones too."""
+    network, timebase = Network(episode.config, episode.origin_us), Timebase(episode.config, episode.origin_us)
+    events, start = episode.events.copy(), 0
+    events["x"][episode.kinds == Kind.TIME] = np.iinfo(EVENT["x"]).max
+    for flush in np.flatnonzero(episode.kinds == Kind.FLUSH):
+        proposals = np.concatenate([network.feed(events[start:flush]), network.flush()])
+        numbers = np.unique(timebase.feed(events[start:flush]).runs["frame"])
+        timebase.flush()
+        yield from zip(numbers.tolist(), np.split(proposals, proposals["frame"].searchsorted(numbers[1:])), strict=True)
+        start = flush + 1
+
+
+def _compare(frame: int, rtl: Proposals, model: Proposals) -> None:
+    if rtl.tobytes() != model.tobytes():
+        pairs = enumerate(zip_longest(map(_described, rtl), map(_described, model), fillvalue="nothing"))
+        index, (ours, theirs) = next((index, pair) for index, pair in pairs if pair[0] != pair[1])
+        raise CoreFault(f"item {index} of frame {frame} is {ours}, but the model gives {theirs}")
+
+
+def _described(proposal: np.void) -> str:
+    return f"column {proposal['column']}, row {proposal['row']}, counts {proposal['counts'].tolist()}"
