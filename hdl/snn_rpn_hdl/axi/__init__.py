@@ -1,0 +1,1 @@
+"""The core as IP: AXI4-Stream in and out, and AXI4-Lite registers."""

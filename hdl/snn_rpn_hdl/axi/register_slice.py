@@ -1,0 +1,30 @@
+"""A stream stage that no signal passes straight through."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+
+class RegisterSlice(wiring.Component):
+    """Every output is a register. One item a clock, latency 1. It is empty whenever `o.valid` is low.
+
+    `i.ready` is low in reset, and from a clock after `open` falls.
+    """
+
+    def __init__(self, shape: Any) -> None:
+        self._shape = shape
+        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape)), "open": In(1, init=1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m, holding = Module(), Signal()
+        held, given = (Signal(len(Value.cast(self.i.payload)), reset_less=True, name=n) for n in ("held", "given"))
+        waiting, moves = holding | (self.i.valid & self.i.ready), self.o.ready | ~self.o.valid
+        with m.If(~holding):
+            m.d.sync += held.eq(self.i.payload)
+        with m.If(moves):
+            m.d.sync += [self.o.valid.eq(waiting), given.eq(Mux(holding, held, self.i.payload))]
+        m.d.sync += [holding.eq(waiting & ~moves), self.i.ready.eq(self.open & (moves | ~waiting))]
+        m.d.comb += self.o.payload.eq(given)
+        return m

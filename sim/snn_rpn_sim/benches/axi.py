@@ -1,0 +1,165 @@
+"""For an export, on Icarus or Verilator. CXXRTL shows cocotbext-axi the values after an edge, so there are no CASES."""
+
+from dataclasses import replace
+from functools import partial
+from random import Random
+from typing import Any
+
+import cocotb
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import ClockCycles, RisingEdge, gather
+
+from snn_rpn_model.spec.axi import AXI_REGISTERS, EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
+from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, SETTINGS
+from snn_rpn_model.spec.words import Kind
+from snn_rpn_sim.axi_testbench import ADDRESSES, CLOCK_STEPS, AxiTestbench
+from snn_rpn_sim.scenarios import SCENARIOS, Scenario, Word
+from snn_rpn_sim.testbench import QUIET_CLOCKS, STUCK_CLOCKS
+from snn_rpn_sim.vectors import Vectors
+
+test = partial(cocotb.test, timeout_time=STUCK_CLOCKS * CLOCK_STEPS, timeout_unit="step")
+
+
+async def powered_up(dut: Any, name: str, ragged: bool = True) -> AxiTestbench:
+    bench = AxiTestbench(dut, name)
+    await bench.power_up(ragged)
+    return bench
+
+
+def traffic(bench: AxiTestbench, start_us: int = 0) -> Scenario:
+    """A few frames, for the settings that the design has after reset."""
+    *words, flush = SCENARIOS["traffic"](bench.config, bench.random).words
+    return Scenario(bench.config, [*(word._replace(t=word.t + start_us) for word in words[:180]), flush])
+
+
+def with_words_to_skip(vectors: Vectors, random: Random) -> Vectors:
+    """An EVT 2.0 stream that is joined between two TIME_HIGHs, and holds words of every other type."""
+    payload_bits, untimed = INPUT_BITS["evt2"] - EVT2_PIXEL_FIELDS["type"], 7
+    others = sorted(set(range(2 ** EVT2_PIXEL_FIELDS["type"])) - set(Evt2Type))
+    inputs: list[int | None] = [random.getrandbits(payload_bits + 1) for _ in range(untimed)]
+    for word in vectors.inputs:
+        inputs += [random.choice(others) << payload_bits | random.getrandbits(payload_bits), word]
+    return replace(vectors, inputs=inputs, registers=vectors.registers | {"untimed": untimed})
+
+
+@test()
+@cocotb.parametrize(name=[cocotb.Param(name, name) for name in ("borders", "timestamp_wrap", "disorder")])
+async def scenario(dut: Any, name: str) -> None:
+    bench = await powered_up(dut, name)
+    scenario = SCENARIOS[name](bench.config, bench.random)
+    scenario = replace(scenario, config=replace(scenario.config, tau_m_ms=3))  # so that the tables must be written
+    vectors = bench.vectors(scenario)
+    await bench.configure(scenario.config, scenario.origin_us)
+    await bench.send(vectors.inputs)
+    await bench.expect(vectors)
+    assert not await bench.status("refused")
+    await bench.configure(bench.config)  # the tables outlast a reset
+
+
+@test()
+async def runs_from_reset_on_a_clock_that_starts_anywhere(dut: Any) -> None:
+    """The stream is offered during the clear, and registers are read all the while."""
+    bench = await powered_up(dut, "anywhere")
+    start_us = 3 * 2**32 + 2**31 + bench.random.getrandbits(30)
+    scenario = traffic(bench, start_us)
+    quiet = [Word(start_us - frames * bench.config.frame_us, kind=Kind.TIME) for frames in (9, 5, 2)]
+    vectors = bench.vectors(replace(scenario, words=quiet + scenario.words), finds_origin=True)
+    if bench.input_format == "evt2":
+        vectors = with_words_to_skip(vectors, bench.random)
+    sending = cocotb.start_soon(bench.send(vectors.inputs))
+    assert not await bench.status("ready") and not await bench.status("started") and not dut.s_axis_tready.value
+    while not sending.done():
+        assert await bench.read("identity") == IDENTITY
+    await bench.expect(vectors)
+    assert await bench.status("ready") and await bench.status("started")
+
+
+@test()
+async def takes_a_word_on_every_clock(dut: Any) -> None:
+    bench = await powered_up(dut, "rate", ragged=False)
+    config, random = bench.config, bench.random
+    times = [0, *sorted(random.randrange(config.tick_us) for _ in range(600)), 2 * config.tick_us]
+    words = [Word(t, random.randrange(config.width), random.randrange(config.height)) for t in times]
+    vectors = bench.vectors(Scenario(config, [*words, Word(0, kind=Kind.FLUSH)]), finds_origin=True)
+    await bench.send(vectors.inputs[:2])
+    await bench.wait_for("started")
+    await ClockCycles(dut.aclk, config.width * config.height // 4)  # for the layers behind the first to clear
+    burst, start = vectors.inputs[2:-3], get_sim_time("step")
+    await bench.send(burst)
+    assert (get_sim_time("step") - start) / CLOCK_STEPS <= len(burst) + 1  # the driver takes a clock to begin
+    await bench.send(vectors.inputs[-3:])
+    await bench.expect(vectors)
+
+
+@test()
+async def a_stop_finishes_the_packet_and_forgets_all_else(dut: Any) -> None:
+    bench = await powered_up(dut, "stop", ragged=False)
+    before = bench.vectors(traffic(bench))
+    assert len(before.packets[0]) > 4, "the first packet must outlast the output's registers"
+    await bench.configure(bench.config, origin_us=0)
+    bench.sink.pause = True
+    await bench.source.send([word for word in before.inputs if word is not None])
+    await RisingEdge(dut.m_axis_tvalid)
+    await bench.write("run", 0)
+    await ClockCycles(dut.aclk, QUIET_CLOCKS)
+    assert not await bench.status("stopped")
+    bench.sink.pause = False
+    await bench.wait_for("stopped")
+    bench.compare((await bench.sink.recv()).tdata, before.packets[0])
+    bench.source.assert_reset()
+
+    scenario = replace(traffic(bench, 987_654_321), config=replace(bench.config, frame_ms=3.777, threshold=1))
+    after = bench.vectors(scenario, finds_origin=True)
+    await bench.configure(scenario.config)
+    await bench.send(after.inputs)
+    await bench.expect(after)
+
+
+@test()
+async def reset_in_mid_packet(dut: Any) -> None:
+    bench = await powered_up(dut, "reset")
+    vectors = bench.vectors(traffic(bench), finds_origin=True)
+    await bench.source.send([word for word in vectors.inputs if word is not None])
+    await RisingEdge(dut.m_axis_tvalid)
+    await bench.pulse_reset()
+    await bench.send(vectors.inputs)
+    await bench.expect(vectors)
+
+
+@test()
+async def a_flush_before_any_event_gives_an_empty_frame(dut: Any) -> None:
+    bench = await powered_up(dut, "flush")
+    scenario = traffic(bench, 123_456)
+    scenario.words.insert(0, Word(0, kind=Kind.FLUSH))
+    vectors = bench.vectors(scenario, finds_origin=True)
+    await bench.send([None, *vectors.inputs[1:-1], None])  # by the register, in either format
+    await bench.expect(vectors)
+
+
+@test()
+async def registers_take_whole_writes_and_only_while_stopped(dut: Any) -> None:
+    bench = await powered_up(dut, "registers")
+    expected = {name: register.value(bench.config) for name, register in (REGISTERS | AXI_REGISTERS).items()}
+    del expected["status"]
+
+    async def check(refused: bool) -> None:
+        assert dict(zip(expected, await gather(*map(bench.read, expected)), strict=True)) == expected
+        assert await bench.status("refused") == refused
+
+    await check(refused=False)
+    await bench.write("threshold", 1)
+    await check(refused=True)
+    for misuse in (lambda: bench.lite.write_byte(ADDRESSES["threshold"], 1), lambda: bench.write("flush", 1)):
+        await bench.write("run", 0)
+        await bench.wait_for("stopped")
+        expected["run"] = 0
+        await check(refused=False)
+        await misuse()
+        await check(refused=True)
+
+    values = {register.name: bench.random.getrandbits(32) for register in SETTINGS}
+    writes = gather(*(bench.write(name, value) for name, value in values.items()))
+    _, identities = await gather(writes, gather(*(bench.read("identity") for _ in values)))
+    assert set(identities) == {IDENTITY}
+    expected |= {name: value % 2 ** REGISTERS[name].bits(bench.config) for name, value in values.items()}
+    await check(refused=True)
