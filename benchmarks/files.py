@@ -20,6 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from numpy.typing import NDArray
 
 from snn_rpn import open_recording, preset
 from snn_rpn.config_options import ConfigChoice
@@ -54,13 +55,18 @@ def repeated(clip: Path, count: int) -> Iterator[Events]:
         yield shifted(events[: count - start], lap * events["t"][-1])
 
 
-def best_s(work: Callable[[], object]) -> float:
+def best_rates(work: Callable[[], object]) -> NDArray:
+    """Millions of events a second, by the wall clock and by the CPU time of all threads."""
     times = []
     for _ in range(REPEATS):
-        start = time.perf_counter()
+        start = time.perf_counter(), time.process_time()
         work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        times.append(np.subtract((time.perf_counter(), time.process_time()), start))
+    return FORMAT_EVENTS / 1e6 / np.min(times, axis=0)
+
+
+def show(name: str, *figures: NDArray) -> None:
+    print(f"{name:12}" + "".join(f"{wall:9.2f} ({cpu:6.2f})" for wall, cpu in figures))
 
 
 def decode(path: Path) -> None:
@@ -71,20 +77,14 @@ def decode(path: Path) -> None:
 
 def formats(clip: Path, folder: Path) -> None:
     events, config = join(repeated(clip, FORMAT_EVENTS)), preset(width=SIZE[0], height=SIZE[1])
-    millions = len(events) / 1e6
-    model_s = best_s(lambda: BACKENDS["model"](config, 0).feed(events))
-    sanitiser_s = best_s(lambda: list(Sanitiser(*SIZE).clean(np.array_split(events, 16))))
-    print(
-        f"millions of events a second: the model {millions / model_s:.0f}, the sanitiser {millions / sanitiser_s:.0f}"
-    )
-    print(f"{'file':12} {'decoding':>9} {'detect':>7}  of the slower of decoding and the model")
+    print("millions of events a second (of CPU time): alone, through detect, and that over the slower of its parts")
+    show("the model", model := best_rates(lambda: BACKENDS["model"](config, 0).feed(events)))
+    show("sanitiser", best_rates(lambda: list(Sanitiser(*SIZE).clean(np.array_split(events, 16)))))
     job = DetectionJob(ConfigChoice("default", {}, None), Reading(), "model", None)
     for name in WRITERS:
         path = write(folder, name, events)
-        decode_s, detect_s = best_s(partial(decode, path)), best_s(partial(job.run, path, lambda boxes: None))
-        print(
-            f"{name:12} {millions / decode_s:9.1f} {millions / detect_s:7.1f}  {max(decode_s, model_s) / detect_s:.2f}"
-        )
+        decoding, detecting = best_rates(partial(decode, path)), best_rates(partial(job.run, path, lambda boxes: None))
+        show(name, decoding, detecting, detecting / np.minimum(decoding, model))
         path.unlink()
 
 

@@ -96,6 +96,17 @@ def test_a_wrong_table_names_the_cause(tmp_path, text, message):
         open_recording(saved(tmp_path, text)).read()
 
 
+def test_whole_times_that_turn_out_to_be_seconds_are_not_read_as_microseconds(tmp_path, monkeypatch):
+    monkeypatch.setattr("snn_rpn.tables.BLOCK_BYTES", 64)
+    monkeypatch.setattr("snn_rpn.readers.columns.CHUNK_EVENTS", 10)
+    path = saved(tmp_path, "0 1 2 1\n" * 50 + "0.5 1.6 2 1\n")
+    with pytest.raises(UserError, match="--time-unit"):
+        open_recording(path)
+    recording = open_recording(path, time_unit="s")
+    assert recording.read()[-1].tolist() == (500_000, 2, 2, 1)
+    assert "events between pixels, moved to the nearest: 1" in recording.warnings
+
+
 def test_utf_16_is_named(tmp_path):
     (tmp_path / "a.txt").write_text(EVENTS, "utf-16")
     with pytest.raises(UserError, match="save it as UTF-8"):

@@ -41,7 +41,10 @@ class Sanitiser:
 
     @property
     def warnings(self) -> list[str]:
-        return [f"{text}: {self.counts[name]:,}" for name, text in WARNINGS.items() if self.counts[name]]
+        warnings = [f"{text}: {self.counts[name]:,}" for name, text in WARNINGS.items() if self.counts[name]]
+        if self._inside_if_swapped == self._outside >= MANY_OUTSIDE[0]:
+            warnings.append("all the events outside the sensor would fit it with x and y swapped")
+        return warnings
 
     def clean(self, chunks: Iterable[Events]) -> Iterator[Events]:
         yield from map(self.feed, chunks)

@@ -6,7 +6,6 @@ import io
 import itertools
 import math
 import re
-import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -19,6 +18,7 @@ BLOCK_BYTES = 1 << 20
 MAX_LINE_CHARS = 1 << 16
 MAX_TITLE_LINES = 1000
 COMMENT = re.compile(r"(?!#[A-Z/0]+[!?]|#N/A|#+[,;\t]\s*\d)(#|%|//)")  # but not a spreadsheet's error, such as #DIV/0!
+FLOAT_DIGITS = 16
 TRUTH_VALUES = {"true": 1, "false": 0, "on": 1, "off": 0}
 
 Aliases = Mapping[str, Collection[str]]  # each column's role, and the headings that mean it
@@ -61,7 +61,8 @@ class Table:
             if may_be_cut and self._is_incomplete(lines[-1], columns):
                 self.cut_short = True
                 lines.pop()
-            yield self._parse_regular(lines, columns) or self._parse_by_line(lines, columns, line_number)
+            has_floats = any(mark in text for mark in ".eEnN")  # as in 1.5, 1e3, nan and inf
+            yield self._parse_regular(lines, columns, has_floats) or self._parse_by_line(lines, columns, line_number)
             line_number += len(lines) - 1
 
     def read(self, columns: Mapping[str, int]) -> dict[str, NDArray]:
@@ -75,9 +76,8 @@ class Table:
         if _is_blank(line, delimiter):
             return False
         # Leniently, so that a faulty first row is reported, and not passed over as a title.
-        if sum(numeric) >= 2 and (
-            self.header or (len(numeric) > 2 and (numeric[0] or (delimiter and sum(numeric) > 2)))
-        ):
+        is_like_a_row = len(numeric) > 2 and (numeric[0] or (delimiter and sum(numeric) > 2))
+        if sum(numeric) >= 2 and (self.header or is_like_a_row):
             self._delimiter, self.first_row = delimiter, cells
             self.header = self.header or self._commented_header()
             return True
@@ -101,12 +101,15 @@ class Table:
         short = len(cells) < len(self.first_row) or _number(cells[max(columns)]) is None
         return short and not _is_blank(last_line, self._delimiter)
 
-    def _parse_regular(self, lines: list[str], columns: Sequence[int]) -> list[NDArray] | None:
+    def _parse_regular(self, lines: list[str], columns: Sequence[int], has_floats: bool) -> list[NDArray] | None:
         """The fast way, for rows that are all like the first."""
+        if not any(map(str.strip, lines)):
+            return None
         kinds = ["U1"] * len(self.first_row)
         for column in columns:
-            kinds[column] = "i8" if isinstance(_number(self.first_row[column]), int) else "f8"
-        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+            is_too_long_for_a_float = self.first_row[column].isdigit() and len(self.first_row[column]) > FLOAT_DIGITS
+            kinds[column] = "f8" if has_floats and not is_too_long_for_a_float else "i8"
+        with suppress(ValueError):
             rows = np.loadtxt(lines, ",".join(kinds), comments=None, delimiter=self._delimiter, quotechar='"', ndmin=1)
             arrays = [rows[f"f{column}"] for column in columns]
             if all(np.isfinite(array).all() for array in arrays):

@@ -4,12 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn.events import TIME_UNITS_NS, has_fractions
+from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
 from snn_rpn_model.spec.errors import UserError
 
 EPOCH_S = (0.9e9, 4.2e9)  # from 1998 to 2103
 LEAST_EVENTS = 200  # with fewer, a rate means little
-SLOW_HZ, LONG_S = 1e3, 30  # a real sensor's noise alone is faster
-FAST_HZ, PIXEL_INTERVAL_US = 1e6, 100  # real pixels are slower
+# What no real sensor does. Times in ns look slow, and fall on whole ms; times in ms look fast.
+LONG_S, SLOW_HZ = 30, 1e3
+SHORT_S, SLOW_PIXEL_HZ = 5, 0.05
+FAST_HZ, FAST_PIXEL_HZ = 1e6, 1000
+BUSY_PIXEL_HZ, PIXEL_INTERVAL_US = 100, 500
 ASK = f"give --time-unit {'|'.join(TIME_UNITS_NS)}"
 
 
@@ -43,11 +47,18 @@ def _doubt(times_us: NDArray, x: NDArray, y: NDArray) -> str | None:
     if not spacing_s:
         return None
     rate_hz, span_s = 1 / spacing_s, spacing_s * len(times_us)
-    if span_s > LONG_S and (rate_hz < SLOW_HZ or not (times_us % 1000).any()):
+    pixel_hz = rate_hz / (_side(x) * _side(y))
+    looks_long = span_s > (SHORT_S if pixel_hz < SLOW_PIXEL_HZ else LONG_S)
+    if (span_s > LONG_S and rate_hz < SLOW_HZ) or (looks_long and not (times_us % 1000).any()):
         return f"the first {len(times_us):,} events would take {span_s:,.0f} s"
-    if rate_hz > FAST_HZ and (interval_us := _pixel_interval_us(times_us, x, y)) < PIXEL_INTERVAL_US:
-        return f"a pixel would fire again within {interval_us:.3g} us"
+    is_busy = rate_hz > FAST_HZ and pixel_hz > BUSY_PIXEL_HZ
+    if is_busy and (pixel_hz > FAST_PIXEL_HZ or _pixel_interval_us(times_us, x, y) < PIXEL_INTERVAL_US):
+        return f"the average pixel would fire {pixel_hz:,.0f} times a second"
     return None
+
+
+def _side(coordinates: NDArray) -> float:
+    return float(np.max(coordinates[(coordinates >= 0) & (coordinates < MAX_SENSOR_SIDE)], initial=0)) + 1
 
 
 def _pixel_interval_us(times_us: NDArray, x: NDArray, y: NDArray) -> float:
