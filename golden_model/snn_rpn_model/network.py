@@ -31,7 +31,7 @@ class Network:
             self.stats["events"] += len(block)
             self.stats["dropped"] += len(block) - len(inside.x)
             proposals.append(self._propagate(inside))
-        return np.concatenate(proposals)
+        return _join(proposals)
 
     def advance(self, t_us: int) -> Proposals:
         """Lets time pass with no event."""
@@ -51,3 +51,8 @@ class Network:
         self.stats["refractory_spikes"] += len(pixel_spikes.x)
         self.stats["convolution_spikes"] += len(neuron_spikes.x)
         return self._proposals.feed(pixel_spikes, neuron_spikes)
+
+
+def _join(parts: list[Proposals]) -> Proposals:
+    """As bytes, which NumPy copies many times faster than records."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

@@ -10,12 +10,19 @@ from snn_rpn_model.spec.geometry import Axis
 from snn_rpn_model.spikes import Spikes
 
 
+# Along one axis: the offset of the counts of a pixel's cell, and that of the pixel's own count.
+CELL = np.dtype([("start", np.uint32), ("count", np.uint32)])
+
+
 class ProposalBuffer:
     def __init__(self, config: Config) -> None:
-        layer = (config.y.neurons, config.x.neurons)
-        self._fired = np.zeros(layer, np.bool_)
-        self._counts = np.zeros((*layer, 2 * config.bins), np.uint16)
-        self._cells = (_cells_by_pixel(config.x, 0), _cells_by_pixel(config.y, config.bins))
+        self._fired = np.zeros((config.y.neurons, config.x.neurons), np.bool_)
+        per_cell = 2 * config.bins
+        self._counts = np.zeros(self._fired.size * per_cell, np.uint32)
+        self._cells = (
+            _cells_by_pixel(config.x, per_cell, 0),
+            _cells_by_pixel(config.y, per_cell * config.x.neurons, config.bins),
+        )
         self._most = 2**config.count_bits - 1
         self._dtype = proposal_dtype(config)
         self._frame = 1
@@ -23,17 +30,19 @@ class ProposalBuffer:
     def feed(self, pixel_spikes: Spikes, neuron_spikes: Spikes) -> Proposals:
         """The proposals of the frames that these runs close."""
         # Each proposal was pending before, or comes from a new spike.
-        room = np.empty(self._fired.size + len(neuron_spikes.x), self._dtype)
+        room = np.empty(self._fired.size + len(neuron_spikes.x) + 1, self._dtype)
         state = (self._frame, self._fired, self._counts)
         count = _accumulate(pixel_spikes, neuron_spikes, *state, *self._cells, self._most, room, room["counts"])
         self._frame = int(pixel_spikes.runs[-1]["frame"])
-        return room[:count]
+        room.resize(count, refcheck=False)
+        return room
 
 
-def _cells_by_pixel(axis: Axis, first_count: int) -> NDArray[np.uint16]:
-    """For each pixel, the neuron whose cell holds it, and which of that neuron's counts it adds to."""
+def _cells_by_pixel(axis: Axis, pitch: int, first_count: int) -> NDArray[np.void]:
     neuron, offset = np.divmod(np.maximum(np.arange(axis.pixels) - axis.margin, 0), axis.stride)
-    return np.stack([neuron, first_count + offset // axis.bin_px], axis=1).astype(np.uint16)
+    cells = np.empty(axis.pixels, CELL)
+    cells["start"], cells["count"] = neuron * pitch, neuron * pitch + first_count + offset // axis.bin_px
+    return cells
 
 
 @njit(cache=True, nogil=True)
@@ -49,28 +58,42 @@ def _accumulate(
     proposals: Proposals,
     proposal_counts: NDArray,
 ) -> int:
-    total = 0
-    for index, run in enumerate(pixel_spikes.runs):
+    total = counted = marked = 0
+    runs = pixel_spikes.runs
+    for index, run in enumerate(runs):
         if run["frame"] != frame:
-            for row in range(fired.shape[0]):
-                for column in range(fired.shape[1]):
-                    if fired[row, column]:
-                        proposal = proposals[total]
-                        proposal["frame"], proposal["row"], proposal["column"] = frame, row, column
-                        for which in range(counts.shape[2]):
-                            proposal_counts[total, which] = counts[row, column, which]
-                        total += 1
-            fired.fill(False)
-            counts.fill(0)
+            total += _read_out(frame, fired, counts, most, proposals[total:], proposal_counts[total:])
             frame = run["frame"]
-
+        if index + 1 < len(runs) and runs[index + 1]["frame"] == frame:
+            continue  # ticks do not matter here, so a frame's runs are taken together
         if counts.size:
-            for spike in range(np.uint64(run["start"]), np.uint64(run["stop"])):
-                x, y = pixel_spikes.x[spike], pixel_spikes.y[spike]
-                cell_row, cell_column = cells_y[y, 0], cells_x[x, 0]
-                for count in (cells_x[x, 1], cells_y[y, 1]):
-                    counts[cell_row, cell_column, count] = min(counts[cell_row, cell_column, count] + 1, most)
-        firing = neuron_spikes.runs[index]
-        for spike in range(np.uint64(firing["start"]), np.uint64(firing["stop"])):
+            for spike in range(np.uint64(counted), np.uint64(run["stop"])):
+                across, down = cells_x[pixel_spikes.x[spike]], cells_y[pixel_spikes.y[spike]]
+                counts[down["start"] + across["count"]] += 1
+                counts[across["start"] + down["count"]] += 1
+        for spike in range(np.uint64(marked), np.uint64(neuron_spikes.runs[index]["stop"])):
             fired[neuron_spikes.y[spike], neuron_spikes.x[spike]] = True
+        counted, marked = run["stop"], neuron_spikes.runs[index]["stop"]
     return total
+
+
+@njit(cache=True)
+def _read_out(
+    frame: int, fired: NDArray, counts: NDArray, most: int, proposals: Proposals, their_counts: NDArray
+) -> int:
+    """Empties the buffer into `proposals`, and says how many there are."""
+    (rows, columns), per_cell, total = fired.shape, np.uint64(their_counts.shape[1]), np.uint64(0)
+    for row in range(np.uint64(rows)):
+        for column in range(np.uint64(columns)):
+            proposal = proposals[total]
+            proposal["row"], proposal["column"] = row, column  # kept only if it fired, which spares a branch
+            total += np.uint64(fired[row, column])
+    for index in range(total):
+        proposal = proposals[index]
+        proposal["frame"] = frame
+        start = (proposal["row"] * np.uint64(columns) + proposal["column"]) * per_cell
+        for which in range(per_cell):
+            their_counts[index, which] = min(counts[start + which], most)
+    fired.fill(False)
+    counts.fill(0)
+    return np.int64(total)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS, pixel_leak_table
-from snn_rpn_model.spikes import LONG_AGO, Spikes
+from snn_rpn_model.spikes import Spikes
 
 HALF = 1 << (COEFFICIENT_FRACTION_BITS - 1)
 
@@ -17,7 +17,7 @@ class Refractory:
         pixels = (config.height, config.width)
         self._wake_tick = np.zeros(pixels, np.int64)
         self._potential = np.zeros(pixels, np.int16)
-        self._input_tick = np.full(pixels, LONG_AGO)
+        self._input_tick = np.zeros(pixels, np.int64)
         self._leak = np.array([*pixel_leak_table(config), 0])  # past the table, nothing is left
 
     def feed(self, events: Spikes) -> Spikes:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 # The spikes from `start` up to `stop` share a tick and a frame. Nothing decays within a run.
 RUN = np.dtype([("start", np.int64), ("stop", np.int64), ("tick", np.int64), ("frame", np.int64)])
-LONG_AGO = -(2**40)  # the tick of a neuron that has had no input
 
 
 class Spikes(NamedTuple):

@@ -41,10 +41,12 @@ def _split_into_runs(
         run_end_us = origin_us + min((tick + 1) * tick_us, frame * frame_us)
         while taken < len(events):
             event = events[np.uint64(taken)]  # unsigned, which spares Numba's check for negative indices
-            if event["t"] >= run_end_us:
+            t, x, y = event["t"], event["x"], event["y"]
+            if t >= run_end_us:
                 break
-            xs[np.uint64(kept)], ys[np.uint64(kept)] = event["x"], event["y"]
-            kept += (event["x"] < width) & (event["y"] < height)
+            if x < width and y < height:
+                xs[np.uint64(kept)], ys[np.uint64(kept)] = x, y
+                kept += 1
             taken += 1
         run["stop"] = kept
         if taken == len(events):

@@ -1,0 +1,70 @@
+"""The compiled RTL on whole recordings, and the figures that the docs promise for it."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from snn_rpn import preset
+from snn_rpn.cli import main
+from snn_rpn_hdl.core import Core
+from snn_rpn_hdl.memories import memory_bits
+from snn_rpn_model.network import Network
+from snn_rpn_model.scene import SceneSpec, generate
+from snn_rpn_model.spec.words import MAX_STEP_US
+from snn_rpn_sim.compiled import CompiledCore
+from snn_rpn_sim.rates import STREAMS, events_per_clock, hard_stream
+
+EQUATION_4_BITS = 1_387_280
+
+
+@pytest.mark.parametrize(("name", "share"), [("paper", 0.55), ("default", 0.40)])
+def test_memory_against_equation_4(name, share):
+    config = preset(name)
+    pixel_bits = config.width * config.height * (config.pixel_bits + config.stamp_bits)
+    assert pixel_bits < sum(memory_bits(Core(config)).values()) <= share * EQUATION_4_BITS
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_one_event_a_clock(name):
+    for stream in STREAMS:
+        assert 0.98 <= events_per_clock(*hard_stream(preset(name, frame_ms=10), stream, 12_000)) < 1
+
+
+def test_a_gap_of_days_costs_one_sweep():
+    config = preset()
+    events = generate(SceneSpec(duration_s=0.6, objects_per_minute=400)).events
+    cycles = []
+    for gap_us in (0, 3 * 86_400 * 10**6):
+        events["t"][len(events) // 2 :] += gap_us
+        rtl, model = CompiledCore(config, 0), Network(config, 0)
+        ours, expected = (
+            np.concatenate([core.feed(events), core.advance(events["t"][-1] + 10**5), core.flush()])
+            for core in (rtl, model)
+        )
+        assert len(expected) and np.array_equal(ours, expected)
+        cycles.append(rtl.stats["cycles"])
+    # A sweep is a clock per pixel and a drain per tick. Each time word that bridges the gap closes an empty frame.
+    sweep = config.width * config.height + 32 * config.horizon_ticks
+    assert cycles[1] - cycles[0] < sweep + 100 * gap_us / MAX_STEP_US
+
+
+@pytest.mark.parametrize(
+    ("clip", "options"),
+    [
+        ("labelled/road-inbound.npz", ["--frame-ms", "40"]),
+        ("formats/car_atis.npz", ["--preset", "paper", "--set", "lateral_weight=0.5"]),
+    ],
+)
+def test_detect_gives_the_same_file_on_both_back_ends(shared, tmp_path, clip, options):
+    for backend in ("model", "rtl"):
+        outputs = ["-o", str(tmp_path / f"{backend}.csv"), "--stats", str(tmp_path / f"{backend}.json")]
+        result = CliRunner().invoke(
+            main, ["detect", str(shared / "data" / clip), "--backend", backend, *outputs, *options]
+        )
+        assert result.exit_code == 0, result.output
+    assert (tmp_path / "model.csv").read_text().count("\n") > 50
+    assert (tmp_path / "rtl.csv").read_text() == (tmp_path / "model.csv").read_text()
+    stats = json.loads((tmp_path / "rtl.json").read_text())
+    assert stats["cycles"] > stats["events"] > 0
