@@ -39,14 +39,16 @@ def run_tool(tool: str, *arguments: str | Path, folder: Path) -> None:
     else:
         entry = f"run_{tool.replace('-', '_')}"
         program = ["-c", f"import sys; from {_PACKAGES[tool]} import {entry}; sys.exit({entry}(sys.argv[1:]))"]
-    result = subprocess.run(
-        [sys.executable, "-P", *program, *arguments],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
+    with TemporaryDirectory() as scratch:  # or zig keeps a copy of every object that it ever compiled
+        result = subprocess.run(
+            [sys.executable, "-P", *program, *arguments],
+            cwd=folder,
+            env=os.environ | {"ZIG_LOCAL_CACHE_DIR": scratch},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
     if result.returncode:
         raise ToolError(tool, result.stdout)
 
