@@ -62,9 +62,17 @@ class Reference:
         self._config = config
         self._origin_us = origin_us
         self._parameters = Parameters(
-            *(config.window, config.stride, config.tau_m_ms * 1000, config.tau_g_ms * 1000),
-            *(config.weight, config.lateral_weight, config.threshold),
-            *(float(v_rest), float(v_reset), float(resistance), exact),
+            window=config.window,
+            stride=config.stride,
+            tau_m_us=config.tau_m_ms * 1000,
+            tau_g_us=config.tau_g_ms * 1000,
+            weight=config.weight,
+            lateral_weight=config.lateral_weight,
+            v_threshold=config.threshold,
+            v_rest=float(v_rest),
+            v_reset=float(v_reset),
+            resistance=float(resistance),
+            exact=exact,
         )
         pixels, neurons = (config.height, config.width), (config.y.neurons, config.x.neurons)
         self._pixels = np.zeros(pixels, STATE)

@@ -129,7 +129,8 @@ def measure(chunks: Iterable[Events], config: Config, origin_us: int) -> tuple[A
     stats = tracker.stats
     # It takes 8 operations to test a rectangle, and 15 to move and resize a cluster.
     tracking = 8 * (stats["capture_tests"] + stats["merge_tests"]) + 15 * stats["refractory_spikes"]
-    return activity, design_ops_per_event(config, activity)["refractory"] + tracking / stats["events"]
+    design = design_ops_per_event(config, activity)
+    return activity, design["refractory"] + design["stamp expiry"] + tracking / stats["events"]
 
 
 def _side_by_side(heading: list[str], paper: Terms, ours: Terms, style: str) -> list[list[str]]:

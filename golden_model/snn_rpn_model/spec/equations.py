@@ -50,7 +50,7 @@ def design_ops_per_event(config: Config, activity: Activity) -> Terms:
         # Then the threshold and the weight; and two spike counts, if boxes are trimmed.
         "convolution": activity.alpha * (WINDOWS_PER_PIXEL * (decay + 2) + 2 * bool(config.bins)),
         "lateral": config.lateral * activity.firings_per_event * 8 * (decay + 1),
-        # Eight neighbours, four sides, and the spike counts.
+        # Eight neighbours, four sides and the spike counts. The cuts and tracks of trimmed boxes are left out.
         "clustering": _frames_per_event(config, activity) * activity.r * (8 + 4 + 2 * config.bins),
         # An age and its test. The paper does not say how its 8-bit stamps survive a wrap.
         "stamp expiry": 2 * neurons * sweeps_per_s / activity.events_per_s,

@@ -88,7 +88,7 @@ def _track(
 
 
 @njit(cache=True, inline="always")
-def _take(x: float, y: float, clusters: NDArray, state: np.void, settings: MeanShiftSettings) -> None:
+def _take(x: np.float32, y: np.float32, clusters: NDArray, state: np.void, settings: MeanShiftSettings) -> None:
     """The oldest cluster that reaches the event takes it. Failing that, it starts one, if a slot is free."""
     count, capture = state["clusters"], np.float32(settings.capture)
     for index in range(count):

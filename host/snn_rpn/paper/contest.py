@@ -27,9 +27,14 @@ class Contestant:
     start: Settings
     ranges: dict[str, tuple[float, float]]
 
-    def tuned(self, subject: Subject) -> Settings:
+    @property
+    def generations(self) -> int:
+        """After the first, which is random."""
+        return GENERATIONS - 1 if self.ranges else 0
+
+    def tuned(self, subject: Subject, generation_done: Callable[[], None] = lambda: None) -> Settings:
         """For the best F1 at the paper's overlap, by differential evolution on logarithmic scales."""
-        if not self.ranges:
+        if not self.generations:
             return self.start
         subject = subject.excerpt(TUNING_EVENTS)
         low, high = np.log(list(self.ranges.values())).T
@@ -43,8 +48,9 @@ class Contestant:
             list(zip(low, high, strict=True)),
             x0=np.log([max(self.start[name], 1e-9) for name in self.ranges]).clip(low + 1e-9, high - 1e-9),
             popsize=POPULATION,
-            maxiter=GENERATIONS - 1,
-            tol=0,
+            maxiter=self.generations,
+            atol=-1,  # never stop early
+            callback=lambda intermediate_result: generation_done(),
             polish=False,
             seed=0,
         )

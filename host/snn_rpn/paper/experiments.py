@@ -23,7 +23,6 @@ THRESHOLD_FACTORS = [2 ** (step / 4) for step in range(-12, 13)]
 LATERAL_WEIGHTS = (0.0625, 0.125, 0.25, 0.5, 1, 2)
 LATERAL_OVERLAP = 0.8  # the fitness score at which the paper sees a gain
 WITHOUT, WITH, RETUNED = "no lateral excitation", "lateral excitation", "none, with another threshold"
-STEPS = 9  # that `run_experiments` announces
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,12 @@ class Results:
     arithmetic: list[Row]
 
 
-def run_experiments(subject: Subject, step_done: Callable[[], object]) -> Results:
+def count_steps(subject: Subject) -> int:
+    """Those that `run_experiments` announces: five experiments, and each contestant's generations and curve."""
+    return 5 + sum(contestant.generations + 1 for contestant in contestants(subject.config).values())
+
+
+def run_experiments(subject: Subject, step_done: Callable[[], None]) -> Results:
     def step(result: Any) -> Any:
         step_done()
         return result
@@ -60,7 +64,7 @@ def run_experiments(subject: Subject, step_done: Callable[[], object]) -> Result
     best = _at_best_threshold(subject, plain)
     tuned, contest = {}, []
     for name, contestant in contestants(subject.config).items():
-        tuned[name] = settings = contestant.tuned(subject)
+        tuned[name] = settings = contestant.tuned(subject, step_done)
         for factor in THRESHOLD_FACTORS:
             boxes = contestant.run(subject, settings | {"threshold": factor * settings["threshold"]})
             trial = {"method": name, "factor": factor, "threshold": factor * settings["threshold"]}

@@ -11,7 +11,7 @@ from snn_rpn.evaluation import Row, write_rows
 from snn_rpn.output import whole_file
 from snn_rpn.paper import figures
 from snn_rpn.paper.claims import claims
-from snn_rpn.paper.experiments import STEPS, Results, run_experiments
+from snn_rpn.paper.experiments import Results, count_steps, run_experiments
 from snn_rpn.paper.subject import Subject
 from snn_rpn.text_table import text_table
 
@@ -25,7 +25,7 @@ def run_all(subjects: list[Subject]) -> list[Results]:
             raise InterruptedError
         progress.update()
 
-    with tqdm(total=STEPS * len(subjects), desc="Experiments", unit="step") as progress:
+    with tqdm(total=sum(map(count_steps, subjects)), desc="Experiments", unit="step") as progress:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             try:
                 return list(pool.map(lambda subject: run_experiments(subject, step_done), subjects))
@@ -48,7 +48,8 @@ def write_results(everything: list[Results], folder: Path) -> None:
 
 def claims_table(everything: list[Results]) -> str:
     columns = [claims(results) for results in everything]
-    rows = [[claim, *(_cell(column[claim]) for column in columns)] for claim in columns[0]]
+    names = dict.fromkeys(name for column in columns for name in column)  # windows may differ with the sensor
+    rows = [[name, *(_cell(column[name]) if name in column else "" for column in columns)] for name in names]
     return text_table([["", *(results.name for results in everything)], *rows])
 
 

@@ -39,6 +39,6 @@ class Subject:
         if len(self.events) <= most_events:
             return self
         first = int(self.labels["frame"].min())
-        start = np.count_nonzero(self.events["t"] < self.origin_us + (first - 1) * self.config.frame_us)
+        start = int(np.searchsorted(self.events["t"], self.origin_us + (first - 1) * self.config.frame_us))
         last_us = int(self.events["t"][min(start + most_events, len(self.events) - 1)])
         return self.frames(first, (last_us - self.origin_us) // self.config.frame_us + 1)
