@@ -9,14 +9,13 @@ from typing import Any
 
 from cocotb_tools.config import libs_dir
 from cocotb_tools.runner import Runner, get_runner
-from cocotb_tools.sim_versions import VerilatorVersion
 
 from snn_rpn_boards.tools import cached
 from snn_rpn_boards.verilog import write_verilog
 from snn_rpn_sim import cxxrtl
 
 PROGRAMS = {"cxxrtl": None, "icarus": "iverilog", "verilator": "verilator"}  # what must be on the PATH
-OLDEST_VERILATOR = "5.036"  # that cocotb 2 supports
+OLDEST_VERILATOR = 5.036  # that cocotb 2 supports
 _VPI = Path(str(files("cxxrtl_vpi"))) / "_cxx"
 _BUILD_ARGUMENTS = {"icarus": ["-g2005"], "verilator": ["-Wno-fatal", "-Wno-lint", "-Wno-style"]}
 
@@ -24,11 +23,11 @@ _BUILD_ARGUMENTS = {"icarus": ["-g2005"], "verilator": ["-Wno-fatal", "-Wno-lint
 def installed() -> list[str]:
     """The simulators that can run the benches."""
     found = [name for name, program in PROGRAMS.items() if program is None or shutil.which(program)]
-    return [name for name in found if name != "verilator" or _verilator_version() >= VerilatorVersion(OLDEST_VERILATOR)]
+    return [name for name in found if name != "verilator" or _verilator_version() >= OLDEST_VERILATOR]
 
 
-def _verilator_version() -> VerilatorVersion:
-    return VerilatorVersion.from_commandline(subprocess.check_output(["verilator", "--version"], text=True))
+def _verilator_version() -> float:
+    return float(subprocess.check_output(["verilator", "--version"], text=True).split()[1])
 
 
 def prepare(simulator: str, rtlil: str, folder: Path, waves: bool = False) -> tuple[Runner, Path]:
@@ -59,7 +58,7 @@ def _build_cxxrtl(rtlil: str, waves: bool) -> Path:
 
     def make_support(folder: Path) -> None:
         for source in support:
-            flags = ["-O1", "-DCXXRTL_VPI_COCOTB", "-I", _VPI / "include"]
+            flags = ["-O1", "-DCXXRTL_VPI_COCOTB", f"-I{_VPI / 'include'}"]
             cxxrtl.compile_cxx(*flags, "-c", source, "-o", f"{source.stem}.o", folder=folder)
 
     def make(folder: Path) -> None:
