@@ -17,6 +17,7 @@ _STEPS = [
     "proc -norom",
     "pmuxtree",  # or choices are written as case statements whose items overlap
     "opt_expr -keepdc",
+    "opt_expr -keepdc -fine t:$lt t:$le t:$gt t:$ge",  # a comparison that is always true becomes a constant
     "opt_merge",
     "opt_clean",
     "opt_dff -keepdc",  # resets and enables in the form that every tool infers

@@ -1,22 +1,23 @@
 """What goes into the AXI wrapper, and what the golden model says must come out."""
 
-from dataclasses import dataclass, replace
-from itertools import chain
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
 
 import numpy as np
-from amaranth.lib import data
 
 from snn_rpn_model.clustering import Clustering
-from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, Evt2Type
+from snn_rpn_model.network import Network
+from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import BOX, Boxes, proposal_dtype
+from snn_rpn_model.spec.formats import BOX, EVENT, Boxes, Proposals
 from snn_rpn_model.spec.softcore import BOX_FIELDS, BOX_WORDS
-from snn_rpn_model.spec.words import OUTPUT_BITS, POSITION_BITS, Kind, record_words
+from snn_rpn_model.spec.words import INPUT_FIELDS, OUTPUT_BITS, POSITION_BITS, Kind, record_words
+from snn_rpn_model.timebase import Timebase
 from snn_rpn_sim.scenarios import Scenario, Word
-from snn_rpn_sim.trace import Trace, pack
 
-_EVT2_PIXEL = data.StructLayout(EVT2_PIXEL_FIELDS)
-_TYPE_SHIFT, _TIME_LOW_BITS = _EVT2_PIXEL["type"].offset, EVT2_PIXEL_FIELDS["time_low"]
+_TIME_HIGH_FIELDS = {"time_high": INPUT_BITS["evt2"] - EVT2_PIXEL_FIELDS["type"], "type": EVT2_PIXEL_FIELDS["type"]}
+_NOWHERE = np.iinfo(EVENT["x"]).max
 
 
 @dataclass(frozen=True)
@@ -35,25 +36,34 @@ def make_vectors(
     if input_format == "evt2":
         inputs, words = _as_evt2(scenario.words)
     else:
-        inputs, words = [*Trace(scenario).input_words], scenario.words
+        inputs, words = [_pack(INPUT_FIELDS, **word._asdict()) for word in scenario.words], scenario.words
     config, origin_us = scenario.config, scenario.origin_us
     if finds_origin:
         first = next(index for index, word in enumerate(words) if word.kind == Kind.EVENT)
         origin_us = words[first].t - words[first].t % 2**32 % config.frame_us
         words = [word for word in words[:first] if word.kind == Kind.FLUSH] + words[first:]
 
-    steps = Trace(replace(scenario, words=words, origin_us=origin_us)).steps
-    events = sum(word.kind == Kind.EVENT for word in words)
-    dropped = events - sum(step.event is not None for step in steps)
-    registers = {"origin_us": origin_us % 2**32, "events": events, "dropped": dropped}
-
     clustering, packets, boxes = Clustering(config, origin_us), [], [np.empty(0, BOX)]
-    for frame, proposals in ((step.closed_frame, step.proposals) for step in steps if step.closed_frame):
-        rows = [(frame, row, column, counts) for column, row, counts in proposals]
-        boxes.append(clustering.feed(np.array(rows, proposal_dtype(config))))
-        records = map(_box_record, boxes[-1]) if sends_boxes else (_record(config, *each) for each in proposals)
+    for frame, proposals in _closed_frames(config, origin_us, words):
+        boxes.append(clustering.feed(proposals))
+        records = map(_box_record, boxes[-1]) if sends_boxes else (_record(config, each) for each in proposals)
         packets.append([*chain.from_iterable(records), frame])
+    outside = [word.x >= config.width or word.y >= config.height for word in words if word.kind == Kind.EVENT]
+    registers = {"origin_us": origin_us % 2**32, "events": len(outside), "dropped": sum(outside)}
     return Vectors(inputs, packets, registers, np.concatenate(boxes))
+
+
+def _closed_frames(config: Config, origin_us: int, words: list[Word]) -> Iterator[tuple[int, Proposals]]:
+    """The network tells only of frames with proposals, so a timebase beside it lists the empty ones too."""
+    network, timebase = Network(config, origin_us), Timebase(config, origin_us)
+    opened, found = {timebase.frame}, []
+    for flushes, group in groupby(words, lambda word: word.kind == Kind.FLUSH):
+        events = np.array([(t, x if kind == Kind.EVENT else _NOWHERE, y, 0) for t, x, y, kind in group], EVENT)
+        for _ in range(len(events) if flushes else 1):
+            found.append(network.flush() if flushes else network.feed(events))
+            opened.update((timebase.flush() if flushes else timebase.feed(events)).runs["frame"].tolist())
+    proposals = np.concatenate(found)
+    return ((frame, proposals[proposals["frame"] == frame]) for frame in sorted(opened)[:-1])
 
 
 def _as_evt2(words: list[Word]) -> tuple[list[int | None], list[Word]]:
@@ -65,26 +75,36 @@ def _as_evt2(words: list[Word]) -> tuple[list[int | None], list[Word]]:
             stream.append(None)
             meaning.append(word)
             continue
-        high, low = divmod(word.t, 2**_TIME_LOW_BITS)
+        high, low = divmod(word.t, 2 ** EVT2_PIXEL_FIELDS["time_low"])
         if high != time_high or word.kind == Kind.TIME:
             time_high = high
-            stream.append(Evt2Type.TIME_HIGH << _TYPE_SHIFT | high % 2**_TYPE_SHIFT)
+            stream.append(_pack(_TIME_HIGH_FIELDS, time_high=high, type=Evt2Type.TIME_HIGH))
             meaning.append(Word(word.t - low, kind=Kind.TIME))
         if word.kind == Kind.EVENT:
             x, y = (min(getattr(word, axis), 2 ** EVT2_PIXEL_FIELDS[axis] - 1) for axis in "xy")
-            stream.append(pack(_EVT2_PIXEL, x=x, y=y, time_low=low, type=(Evt2Type.OFF, Evt2Type.ON)[len(stream) % 2]))
+            polarity = (Evt2Type.OFF, Evt2Type.ON)[len(stream) % 2]
+            stream.append(_pack(EVT2_PIXEL_FIELDS, x=x, y=y, time_low=low, type=polarity))
             meaning.append(Word(word.t, x, y))
     return stream, meaning
 
 
-def _record(config: Config, column: int, row: int, counts: list[int]) -> list[int]:
-    packed_counts = sum(count << n * config.count_bits for n, count in enumerate(counts))
-    return _split(column | row << POSITION_BITS | packed_counts << 2 * POSITION_BITS, record_words(config))
+def _record(config: Config, proposal: np.void) -> list[int]:
+    counts = sum(count << n * config.count_bits for n, count in enumerate(proposal["counts"].tolist()))
+    record = int(proposal["column"]) | int(proposal["row"]) << POSITION_BITS | counts << 2 * POSITION_BITS
+    return _split(record, record_words(config))
 
 
 def _box_record(box: np.void) -> list[int]:
-    fields = {name: int(box[name]) for name in "xywh"} | {"score": round(100 * float(box["score"]))}
-    return _split(pack(data.StructLayout(BOX_FIELDS), **fields), BOX_WORDS)
+    corner_and_size = {name: int(box[name]) for name in "xywh"}
+    return _split(_pack(BOX_FIELDS, **corner_and_size, score=round(100 * float(box["score"]))), BOX_WORDS)
+
+
+def _pack(widths: dict[str, int], **fields: int) -> int:
+    """Each field wraps to its width."""
+    word = 0
+    for name, bits in reversed(widths.items()):
+        word = word << bits | fields[name] % 2**bits
+    return word
 
 
 def _split(record: int, words: int) -> list[int]:

@@ -16,6 +16,13 @@ class Evt2Type(IntEnum):
     TIME_HIGH = 8  # the bits below the type are those of the time above `time_low`
 
 
+STATUS_BITS = {  # from bit 0 up
+    "stopped": "The stop is complete, so settings and tables may be written",
+    "ready": "The memories have been cleared since the last reset or stop",
+    "started": "The core has begun to keep time, and origin_us is final",
+    "refused": "A write was ignored since the last stop: it came at the wrong time, or lacked a byte strobe",
+}
+
 # fmt: off
 AXI_REGISTERS = {register.name: register for register in (
     Register("run", 0x30, "rw", "Write 0 to stop and reset the core, and 1 to start it", lambda _: 1, lambda _: 1),
@@ -25,13 +32,6 @@ AXI_REGISTERS = {register.name: register for register in (
     Register("untimed", 0x33, "r", "EVT 2.0 events skipped because no TIME_HIGH had come yet"),
 )}
 # fmt: on
-
-STATUS_BITS = {  # from bit 0 up
-    "stopped": "The stop is complete, so settings and tables may be written",
-    "ready": "The memories have been cleared since the last reset or stop",
-    "started": "The core has begun to keep time, and origin_us is final",
-    "refused": "A write was ignored since the last stop: it came at the wrong time, or lacked a byte strobe",
-}
 
 
 def status_mask(name: str) -> int:

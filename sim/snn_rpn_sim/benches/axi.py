@@ -1,7 +1,6 @@
 """For an export, on Icarus or Verilator. CXXRTL shows cocotbext-axi the values after an edge, so there are no CASES."""
 
 from dataclasses import replace
-from functools import partial
 from random import Random
 from typing import Any
 
@@ -17,7 +16,7 @@ from snn_rpn_sim.scenarios import SCENARIOS, Scenario, Word
 from snn_rpn_sim.testbench import QUIET_CLOCKS, STUCK_CLOCKS
 from snn_rpn_sim.vectors import Vectors
 
-test = partial(cocotb.test, timeout_time=STUCK_CLOCKS * CLOCK_STEPS, timeout_unit="step")
+test = cocotb.test(timeout_time=STUCK_CLOCKS * CLOCK_STEPS, timeout_unit="step")
 
 
 async def powered_up(dut: Any, name: str, ragged: bool = True) -> AxiTestbench:
@@ -42,7 +41,7 @@ def with_words_to_skip(vectors: Vectors, random: Random) -> Vectors:
     return replace(vectors, inputs=inputs, registers=vectors.registers | {"untimed": untimed})
 
 
-@test()
+@test
 @cocotb.parametrize(name=[cocotb.Param(name, name) for name in ("borders", "timestamp_wrap", "disorder")])
 async def scenario(dut: Any, name: str) -> None:
     bench = await powered_up(dut, name)
@@ -56,7 +55,7 @@ async def scenario(dut: Any, name: str) -> None:
     await bench.configure(bench.config)  # the tables outlast a reset
 
 
-@test()
+@test
 async def runs_from_reset_on_a_clock_that_starts_anywhere(dut: Any) -> None:
     """The stream is offered during the clear, and registers are read all the while."""
     bench = await powered_up(dut, "anywhere")
@@ -74,7 +73,7 @@ async def runs_from_reset_on_a_clock_that_starts_anywhere(dut: Any) -> None:
     assert await bench.status("ready") and await bench.status("started")
 
 
-@test()
+@test
 async def takes_a_word_on_every_clock(dut: Any) -> None:
     bench = await powered_up(dut, "rate", ragged=False)
     config, random = bench.config, bench.random
@@ -91,7 +90,7 @@ async def takes_a_word_on_every_clock(dut: Any) -> None:
     await bench.expect(vectors)
 
 
-@test()
+@test
 async def a_stop_finishes_the_packet_and_forgets_all_else(dut: Any) -> None:
     bench = await powered_up(dut, "stop", ragged=False)
     before = bench.vectors(traffic(bench))
@@ -115,7 +114,7 @@ async def a_stop_finishes_the_packet_and_forgets_all_else(dut: Any) -> None:
     await bench.expect(after)
 
 
-@test()
+@test
 async def reset_in_mid_packet(dut: Any) -> None:
     bench = await powered_up(dut, "reset")
     vectors = bench.vectors(traffic(bench), finds_origin=True)
@@ -126,7 +125,7 @@ async def reset_in_mid_packet(dut: Any) -> None:
     await bench.expect(vectors)
 
 
-@test()
+@test
 async def a_flush_before_any_event_gives_an_empty_frame(dut: Any) -> None:
     bench = await powered_up(dut, "flush")
     scenario = traffic(bench, 123_456)
@@ -136,7 +135,7 @@ async def a_flush_before_any_event_gives_an_empty_frame(dut: Any) -> None:
     await bench.expect(vectors)
 
 
-@test()
+@test
 async def registers_take_whole_writes_and_only_while_stopped(dut: Any) -> None:
     bench = await powered_up(dut, "registers")
     expected = {name: register.value(bench.config) for name, register in (REGISTERS | AXI_REGISTERS).items()}
