@@ -62,7 +62,6 @@ def test_each_format_round_trips_in_small_blocks(tmp_path, monkeypatch, name):
     monkeypatch.setattr("snn_rpn.tables.BLOCK_BYTES", 1001)
     monkeypatch.setattr(arrays, "CHUNK_EVENTS", 701)
     monkeypatch.setattr(aedat4, "CHUNK_EVENTS", 701)
-    monkeypatch.setattr("snn_rpn.recording.MAX_KEPT_EVENTS", 2000)
     monkeypatch.setattr("snn_rpn.recording.CHUNK_EVENTS", 701)
     recording = open_recording(write(tmp_path, name, CLEAN))
     assert recording.origin_us(1) == CLEAN["t"][0]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.reading import TIME_UNITS_NS
@@ -13,7 +14,6 @@ from snn_rpn_model.spec.formats import EVENT, Events
 
 OUTSIDE = np.iinfo(EVENT["x"]).max  # stands for a coordinate that does not fit its field
 NEVER_US = 2**60  # stands for a time that is not a number, or too large to compute with
-WRAP_US = 2**32  # of the usual timestamp counter
 ALIASES = {
     "t": {time + unit for time in ("t", "ts", "time", "timestamp", "timestamps") for unit in ("", *TIME_UNITS_NS)},
     "x": {"x", "xs", "col", "column"},
@@ -41,17 +41,10 @@ def as_events(array: NDArray) -> Events:
 
 def from_columns(columns: dict[str, NDArray], unit: str) -> Events:
     """A time or a coordinate that does not fit its field stays far from any real one: it never wraps around."""
-    events = np.zeros(len(columns["t"]), EVENT)
-    events["t"] = _microseconds(columns["t"], TIME_UNITS_NS[unit])
-    for axis in "xy":
-        values = columns[axis]
-        if values.dtype.kind == "f":
-            values = np.rint(values, dtype=float)
-        if not np.can_cast(values.dtype, EVENT[axis]) and not _fits(values):
-            values = np.where((values >= 0) & (values <= OUTSIDE), values, np.uint16(OUTSIDE))
-        events[axis] = values
-    if "p" in columns:
-        events["p"] = columns["p"] > 0
+    t = _microseconds(columns["t"], TIME_UNITS_NS[unit])
+    events = np.empty(len(t), EVENT)
+    p = columns.get("p", np.zeros(len(t), bool))
+    _pack(_native(t), _native(columns["x"]), _native(columns["y"]), _native(p), events)
     return events
 
 
@@ -82,8 +75,21 @@ def select(events: Events, wanted: NDArray[np.bool_]) -> Events:
     return events.view(_OPAQUE)[wanted].view(EVENT)
 
 
-def _fits(coordinates: NDArray) -> bool:
-    return 0 <= coordinates.min(initial=0).item() <= coordinates.max(initial=0).item() <= OUTSIDE
+def _native(values: NDArray) -> NDArray:
+    """In a type that Numba takes."""
+    return values.astype(float if values.dtype.kind == "f" else values.dtype.newbyteorder("="), copy=False)
+
+
+@njit(cache=True, nogil=True)
+def _pack(t: NDArray, x: NDArray, y: NDArray, p: NDArray, events: Events) -> None:
+    for index in range(len(events)):
+        event = events[index]
+        event.t, event.x, event.y, event.p = t[index], _pixel(x[index]), _pixel(y[index]), p[index] > 0
+
+
+@njit(cache=True)
+def _pixel(coordinate: float) -> int:
+    return int(coordinate + 0.5) if -0.5 <= coordinate < OUTSIDE else OUTSIDE
 
 
 def _microseconds(times: NDArray, unit_ns: int) -> NDArray:

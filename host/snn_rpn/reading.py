@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from snn_rpn.recording import Recording
 
 TIME_UNITS_NS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+WRAP_US = 2**32  # of the usual timestamp counter
 MIN_NETWORK_SIDE = 32
 
 Region = tuple[int, int, int, int]  # left, top, width and height

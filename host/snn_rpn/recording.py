@@ -7,9 +7,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from io import BufferedReader
+from io import BufferedRandom, BufferedReader
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
+from tempfile import TemporaryFile
 from typing import Any, cast
 
 import numpy as np
@@ -28,7 +28,6 @@ from snn_rpn_model.spec.formats import EVENT, Events
 
 STANDARD_INPUT = Path("-")
 PEEK_BYTES = 1 << 16
-MAX_KEPT_EVENTS = 1 << 23  # in memory, from the pass that finds a sensor's size
 
 log = logging.getLogger(__name__)
 
@@ -118,18 +117,16 @@ class Recording:
         return sensor
 
     def _measure_sensor(self) -> tuple[int, int]:
-        """Takes a pass of its own, whose events are kept for the next unless they are many and quick to decode."""
-        size, spool = SensorSize(), SpooledTemporaryFile(MAX_KEPT_EVENTS * EVENT.itemsize)  # noqa: SIM115
+        """Takes a pass of its own. Events that were slow to decode are kept on disk for the next."""
+        size, spool = SensorSize(), TemporaryFile() if self._source.is_slow else None  # noqa: SIM115
         for chunk in chunks_with_progress(self, _ahead(self._take_raw_chunks())):
             size.feed(chunk)
-            if size.events <= MAX_KEPT_EVENTS or self._source.is_slow:
+            if spool:
                 spool.write(chunk.view(np.uint8).data)
-            else:
-                spool.close()
-        self._raw_chunks = None if spool.closed else self._replay(spool, size.events)
+        self._raw_chunks = self._replay(spool, size.events) if spool else None
         return size.estimate()
 
-    def _replay(self, spool: SpooledTemporaryFile, count: int) -> Iterator[Events]:
+    def _replay(self, spool: BufferedRandom, count: int) -> Iterator[Events]:
         with spool:
             spool.seek(0)
             for start in range(0, count, CHUNK_EVENTS):

@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 
 from snn_rpn.clock import Clock
-from snn_rpn.events import WRAP_US, select
+from snn_rpn.events import select
+from snn_rpn.reading import WRAP_US
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 

@@ -1,6 +1,7 @@
 """NumPy's `.npy` and `.npz`."""
 
 import zipfile
+from dataclasses import replace
 from functools import partial
 from typing import IO
 
@@ -29,4 +30,4 @@ def read_npz(request: Request) -> Source:
     except (*ZIP_ERRORS, UnicodeDecodeError) as error:
         raise UserError(f"the archive is cut short or damaged ({error})") from None
     sides = [arrays[name][0:1] if name in arrays else None for name in ("width", "height")]
-    return source_of(request, "NumPy", arrays, sides)
+    return replace(source_of(request, "NumPy", arrays, sides), is_slow=True)

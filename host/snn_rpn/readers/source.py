@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
 
-from snn_rpn.events import WRAP_US
+from snn_rpn.reading import WRAP_US
 from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
