@@ -15,6 +15,8 @@ from snn_rpn_boards.limits import missed_timing, refuse_overflow
 from snn_rpn_boards.tools import ToolError, progress
 from snn_rpn_boards.verilog import write_verilog
 from snn_rpn_boards.yosys import count, synthesise
+from snn_rpn_hdl.fabric import Fabric
+from snn_rpn_hdl.memories import BankedRam
 
 RESOURCES = {  # RAM blocks are counted in halves of 18 kbit
     "xc7a35ti": {"luts": 20_800, "flip_flops": 41_600, "ram_blocks": 100, "dsps": 90},
@@ -24,7 +26,15 @@ LUT_MEMORIES = {"RAM32M": 4, "RAM64M": 4, "RAM32X1D": 2, "RAM64X1D": 2, "RAM128X
 VCO_MHZ = 1200
 
 
+class BlockRam(BankedRam):
+    """Left alone, the tools would put the shallow memories in LUTs."""
+
+    def __init__(self, depth: int, width: int) -> None:
+        super().__init__(depth, width, {"ram_style": "block"})
+
+
 class Xc7(Family):
+    fabric = Fabric(BlockRam, BlockRam, BlockRam)
     pin_attributes = {"IOSTANDARD": "LVCMOS33", "PULLUP": "TRUE"}  # noqa: RUF012
     clocks_mhz = (25, 40, 50, 60, 75, 80, 100, 120, 150)
     ram_bits = {device: resources["ram_blocks"] * 18_432 for device, resources in RESOURCES.items()}  # noqa: RUF012
@@ -64,10 +74,10 @@ class Xc7(Family):
         write_verilog((folder / "top.il").read_text(), folder, "top", attributes=True)
         if not shutil.which("vivado"):
             return Implementation("Yosys alone", used, available)
-        return Implementation("Vivado; cells by Yosys", used, available, "top.bit", _run_vivado(folder, clock_mhz))
+        return Implementation("Vivado; cells by Yosys", used, available, "top.bit", run_vivado(folder, clock_mhz))
 
 
-def _run_vivado(folder: Path, clock_mhz: float) -> float:
+def run_vivado(folder: Path, clock_mhz: float) -> float:
     """Returns Fmax. Vivado writes a bitstream even when timing is missed."""
     with progress("Running Vivado"):
         command = [str(shutil.which("vivado")), "-mode", "batch", "-log", "vivado.log", "-source", "top.tcl"]

@@ -25,8 +25,8 @@ class Ram(wiring.Component):
     interval = 1  # clocks from one read to the next
     _output_clocks = 1  # at 100 MHz, a block RAM's output is too slow to feed logic
 
-    def __init__(self, depth: int, width: int) -> None:
-        self.depth, self.width = depth, width
+    def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
+        self.depth, self.width, self._attrs = depth, width, attrs
         address = max((depth - 1).bit_length(), 1)
         super().__init__(
             {
@@ -40,7 +40,9 @@ class Ram(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules[UNINITIALISED] = memory = Memory(shape=self.width, depth=max(self.depth, 2), init=[])
+        m.submodules[UNINITIALISED] = memory = Memory(
+            shape=self.width, depth=max(self.depth, 2), init=[], attrs=self._attrs
+        )
         writer, reader = memory.write_port(), memory.read_port()
         m.d.comb += [
             writer.en.eq(self.write),
@@ -65,14 +67,16 @@ class BankedRam(Ram):
     MAX_BANKS = 48
     MUX_BITS = 3  # of the bank's number, resolved per clock
 
-    def __init__(self, depth: int, width: int) -> None:
-        super().__init__(depth, width)
+    def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
+        super().__init__(depth, width, attrs)
         self._bank_bits = 11 if width <= 9 else 10 if width <= 18 else 9  # shapes of an 18 kbit block
         while depth > self.MAX_BANKS << self._bank_bits:
             self._bank_bits += 1
         self._select_starts = range(self._bank_bits, len(self.read_address), self.MUX_BITS)
+        # Many banks lie all over the chip. A clock to cross it lets each one's output register stay beside it.
+        self._travel_clocks = int(len(self._select_starts) > 1)
         if self._select_starts:
-            self.latency = 1 + Ram.latency + len(self._select_starts)
+            self.latency = 1 + Ram.latency + self._travel_clocks + len(self._select_starts)
 
     def elaborate(self, platform: Any) -> Module:
         if not self._select_starts:
@@ -82,17 +86,18 @@ class BankedRam(Ram):
         write_data = delay(m, self.write_data)
         words = []
         for number, start in enumerate(range(0, self.depth, 1 << self._bank_bits)):
-            m.submodules[f"bank{number}"] = bank = Ram(min(self.depth - start, 1 << self._bank_bits), self.width)
+            bank = Ram(min(self.depth - start, 1 << self._bank_bits), self.width, self._attrs)
+            m.submodules[f"bank{number}"] = bank
             m.d.comb += [
                 bank.write.eq(delay_flag(m, self.write & (self.write_address[self._bank_bits :] == number))),
                 bank.write_address.eq(write_address),
                 bank.write_data.eq(write_data),
                 bank.read_address.eq(read_address),
             ]
-            words.append(bank.read_data)
+            words.append(delay(m, bank.read_data, self._travel_clocks))
         group = 1 << self.MUX_BITS
         for level, start in enumerate(self._select_starts):
-            select = delay(m, read_address[start : start + self.MUX_BITS], Ram.latency + level)
+            select = delay(m, read_address[start : start + self.MUX_BITS], Ram.latency + self._travel_clocks + level)
             words = [delay(m, Array(words[n : n + group])[select]) for n in range(0, len(words), group)]
         m.d.comb += self.read_data.eq(words[0])
         return m
@@ -103,10 +108,6 @@ class SinglePortRam(Ram):
 
     latency = 1
     interval = 2
-
-    def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
-        super().__init__(depth, width)
-        self._attrs = attrs
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
