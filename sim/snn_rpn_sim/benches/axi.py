@@ -126,11 +126,12 @@ async def reset_in_mid_packet(dut: Any) -> None:
 
 
 @test
-async def a_flush_before_any_event_gives_an_empty_frame(dut: Any) -> None:
+async def the_flush_register_keeps_its_place_in_the_stream(dut: Any) -> None:
+    """Before any event it gives an empty frame. After a gap it finds words still waiting while the ticks catch up."""
     bench = await powered_up(dut, "flush")
-    scenario = traffic(bench, 123_456)
-    scenario.words.insert(0, Word(0, kind=Kind.FLUSH))
-    vectors = bench.vectors(scenario, finds_origin=True)
+    *words, flush = traffic(bench, 123_456).words
+    after_gap = [Word(words[-1].t + 14 * bench.config.tick_us, x, 0) for x in range(4)]
+    vectors = bench.vectors(Scenario(bench.config, [flush, *words, *after_gap, flush]), finds_origin=True)
     await bench.send([None, *vectors.inputs[1:-1], None])  # by the register, in either format
     await bench.expect(vectors)
 
