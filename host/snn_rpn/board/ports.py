@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import serial
 from serial.tools.list_ports import comports
 
-from snn_rpn.board.transport import POLL_S, SILENCE_S, Transport
+from snn_rpn.board.transport import READ_TIMEOUT_S, SILENCE_S, Transport
 from snn_rpn.extras import needs_extra
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
@@ -34,7 +34,7 @@ def connect(port: str, config: Config) -> Iterator[Transport]:
 
 def _open(path: str) -> serial.Serial:
     try:
-        port = serial.Serial(path, BAUD, timeout=POLL_S, write_timeout=SILENCE_S, exclusive=True)
+        port = serial.Serial(path, BAUD, timeout=READ_TIMEOUT_S, write_timeout=SILENCE_S, exclusive=True)
     except (serial.SerialException, ValueError) as error:
         raise UserError(f"{path}: {_reason(error)}") from None
     # Cuts an FTDI bridge's latency from 16 ms to 1 ms. Only Linux offers it, and only on real ports.

@@ -19,7 +19,10 @@ from snn_rpn_model.spec.packets import (
 )
 
 WINDOW_PACKETS = 24  # under way at once: 21 ms of the line, which outlasts an FTDI bridge's latency timer
-POLL_S = 0.02  # also the time-out that the port must have for reads
+LEAD_S = 0.004  # of writing ahead of the line. Acknowledgements queue behind that, while the board's buffer fills
+READ_TIMEOUT_S = LEAD_S / 2  # that the port must have
+POLL_S = 0.02
+BYTE_S = 10 / BAUD
 SILENCE_S = 3.0  # without a sound packet
 STALL_S = 20.0  # of sound packets that bring nothing new
 
@@ -49,7 +52,7 @@ class Transport:
         self._confirmed = self._next = self._received_words = 0  # `_next` counts from the start of the window
         self._attempt = 0
         self._board_full = self._rewind = self._owes_packet = False
-        self._wrote_s = self._silent_s = self._stalled_s = 0.0
+        self._line_free_s = self._silent_s = self._stalled_s = 0.0
         self._heard_noise = False
         self._insist(Flag.CLOSE, until_open=False)
         self._insist(Flag.OPEN, until_open=True)
@@ -64,7 +67,7 @@ class Transport:
         self._unsent += data
 
     def exchange(self) -> bytes:
-        """Writes what may be written, and returns the next whole words, if any come within `POLL_S`."""
+        """Writes what may be written, and returns the next whole words, if any come within `READ_TIMEOUT_S`."""
         self._write_due()
         words = b"".join(self._take(packet) for packet in self._read())
         self._write_due()
@@ -72,13 +75,13 @@ class Transport:
 
     def close(self) -> None:
         with suppress(UserError):
-            self._write([Packet(Flag.CLOSE, 0, 0)])
+            self._write(Packet(Flag.CLOSE, 0, 0))
 
     def _insist(self, flag: Flag, until_open: bool) -> None:
         self._owes_packet = True
         while True:
             if self._packet_is_due():
-                self._write([Packet(flag, 0, 0)], lead=bytes([DELIMITER]))
+                self._write(Packet(flag, 0, 0), before=bytes([DELIMITER]))
             if any(
                 bool(packet.flags & Flag.OPEN) == until_open and packet.sequence == packet.position == 0
                 for packet in self._read()
@@ -87,18 +90,17 @@ class Transport:
 
     def _packet_is_due(self) -> bool:
         """The board answers every packet, so one with no data shows up whatever was lost before it."""
-        return self._owes_packet or self.clock() - self._wrote_s >= POLL_S
+        return self._owes_packet or self.clock() >= self._line_free_s + POLL_S
 
     def _write_due(self) -> None:
         while self._unsent and len(self._window) < WINDOW_PACKETS:
             self._window.append(bytes(self._unsent[:MAX_PAYLOAD_BYTES]))
             del self._unsent[:MAX_PAYLOAD_BYTES]
-        packets = []
-        while self._next < len(self._window) and not self._board_full:
-            packets.append(self._packet(Flag.DATA, self._window[self._next]))
+        while self._next < len(self._window) and not self._board_full and self._line_free_s < self.clock() + LEAD_S:
+            self._write(self._packet(Flag.DATA, self._window[self._next]))
             self._next += 1
-        if packets or self._packet_is_due():
-            self._write(packets or [self._packet()])
+        if self._packet_is_due():
+            self._write(self._packet())
 
     def _packet(self, flags: int = 0, payload: bytes = b"") -> Packet:
         flags |= self._attempt | Flag.REWIND * self._rewind
@@ -131,17 +133,19 @@ class Transport:
             self.retries += 1
         return words
 
-    def _write(self, packets: list[Packet], lead: bytes = b"") -> None:
+    def _write(self, packet: Packet, before: bytes = b"") -> None:
+        data = before + encode_packet(packet)
         with self._port_errors():
-            self._port.write(lead + b"".join(map(encode_packet, packets)))
-        self._wrote_s, self._owes_packet = self.clock(), False
+            self._port.write(data)
+        self._line_free_s = max(self._line_free_s, self.clock()) + len(data) * BYTE_S
+        self._owes_packet = False
 
     def _read(self) -> list[Packet]:
         start_s = self.clock()
         with self._port_errors():
             data = self._port.read(max(self._port.in_waiting, 1))
         packets = [packet for packet in self._decoder.decode(data) if packet.flags & Flag.BOARD]
-        waited_s = min(self.clock() - start_s, 2 * POLL_S)  # any more is this machine's doing
+        waited_s = min(self.clock() - start_s, POLL_S)  # any more is this machine's doing
         self._stalled_s += waited_s
         self._silent_s = 0 if packets else self._silent_s + waited_s
         self._heard_noise = not packets and (self._heard_noise or bool(data))
