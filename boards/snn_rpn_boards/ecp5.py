@@ -53,6 +53,8 @@ class Ecp5(Family):
         chip = [f"--{platform.device.removeprefix('LFE5U-').removesuffix('F')}k", "--speed", platform.speed]
         options = [*chip, "--package", f"CA{platform.package.replace('BG', 'BGA')}"]
         options += ["--lpf", "top.lpf", "--textcfg", "top.config"]
+        # The default placer strands registers far from their RAM blocks, which costs 25 MHz on a full chip.
+        options += ["--placer", "static"]
         routed = place_and_route("nextpnr-ecp5", options, SITES, folder, clock_mhz)
         run_tool("ecppack", "--compress", "top.config", "top.bit", folder=folder)
         return Implementation("Yosys and nextpnr", routed.used, routed.available, "top.bit", *routed[2:])
