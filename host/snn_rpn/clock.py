@@ -71,14 +71,19 @@ class Clock:
 def _takes_as_they_are(events: Events, states: np.ndarray) -> bool:
     """The fast path, for a chunk that needs no repair."""
     state = states[0]
-    if not state.kept or state.offset or not len(events):
+    if state.offset or not len(events):
         return False
-    now, steps_back_or_far = state.now, False
+    if not state.kept and not (-NEVER_US < events[0].t < NEVER_US and _judge_first(events, False) == _CONFIRMED):
+        return False
+    now, steps_back_or_far = state.now if state.kept else events[0].t, False
     for event in events:
         steps_back_or_far |= bool(np.uint64(event.t - now) > JUMP_US)
         now = event.t
     if steps_back_or_far:
         return False
+    if not state.kept:
+        state.start = events[0].t
+        _begin(state, events[0])
     state.now = state.last = now
     state.kept += len(events)
     return True
