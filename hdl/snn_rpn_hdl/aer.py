@@ -1,11 +1,12 @@
 """The port for a DAVIS sensor's word-serial address-event bus."""
 
 import math
+from enum import IntEnum
 from fractions import Fraction
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, enum, stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
@@ -73,7 +74,7 @@ class AerReceiver(wiring.Component):
         return m
 
 
-class _Entry(enum.Enum, shape=2):
+class _Entry(IntEnum):
     COLUMN = 0
     ROW = 1
     LAP = 2

@@ -1,9 +1,10 @@
 """Bytes become checked packets, and packets bytes."""
 
+from enum import IntEnum
 from typing import Any
 
 from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
-from amaranth.lib import data, enum, stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
@@ -67,7 +68,7 @@ class PacketReceiver(wiring.Component):
         return m
 
 
-class _Part(enum.Enum, shape=2):
+class _Part(IntEnum):
     HEADER = 0
     PAYLOAD = 1
     CRC = 2
