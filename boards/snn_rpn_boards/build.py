@@ -9,6 +9,7 @@ from typing import Any
 
 from snn_rpn_boards.board import Board
 from snn_rpn_boards.cores import make_core
+from snn_rpn_boards.netlist import link
 from snn_rpn_boards.top import Top
 from snn_rpn_hdl.memories import memory_bits
 from snn_rpn_hdl.system import System
@@ -70,7 +71,9 @@ def _write_project(platform: Any, top: Top, project: Path) -> None:
     kept = {name: text for name, text in platform.file_templates.items() if name.endswith(("lpf", "pcf", "xdc", "tcl"))}
     templates = {"file_templates": kept | {"{{name}}.il": "{{emit_rtlil()}}"}}
     platform.__class__ = type(type(platform).__name__, (type(platform),), templates)
-    platform.prepare(top, "top").extract(project)
+    plan = platform.prepare(top, "top")
+    plan.files["top.il"] = link(plan.files["top.il"])
+    plan.extract(project)
 
 
 def summary(folder: Path, report: Report) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from amaranth.back import rtlil
 
+from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.tools import cached, progress
 from snn_rpn_hdl.aer import ROW_SETTLING_NS, aer_data_bits
 from snn_rpn_hdl.system import System
@@ -41,6 +41,7 @@ def _library(design: str) -> ctypes.CDLL:
 
     recipe = [path.read_text(encoding="utf-8") for path in (HARNESS, Path(cxxrtl.__file__))]
     library = ctypes.CDLL(str(cached("board", [design, *recipe], make) / "board.so"))
+    arguments: Any
     for function, result, arguments in (
         (library.start, c_void_p, [c_double, c_double]),
         (library.stop, None, [c_void_p]),
@@ -56,7 +57,7 @@ class BoardModel:
 
     def __init__(self, config: Config, *, clock_hz: float, **options: Any) -> None:
         self.config, self.clock_hz = config, clock_hz
-        self.library = _library(rtlil.convert(System(config, clock_hz=clock_hz, **options), emit_src=False))
+        self.library = _library(to_rtlil(System(config, clock_hz=clock_hz, **options)))
 
 
 class SimulatedBoard:

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from ctypes import POINTER, c_bool, c_char_p, c_int64, c_uint32, c_uint64, c_void_p
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from amaranth.back import rtlil
 from numpy.typing import NDArray
 
+from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.tools import cached, progress
 from snn_rpn_hdl.core import QUIET_CLOCKS, Core
 from snn_rpn_hdl.registers import COUNTERS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import EVENT, Events, Proposals, proposal_dtype
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
+from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
 from snn_rpn_model.spec.words import FLUSH_WORD, InputEncoder, Kind, OutputDecoder, record_words
 from snn_rpn_sim import cxxrtl
 
@@ -30,8 +32,8 @@ class CoreFault(Exception):
     """The core broke a rule of its streams."""
 
 
-def compile_core(core: Core, folder: Path, waves: bool = False) -> None:
-    cxxrtl.write_model(rtlil.convert(core, emit_src=False), folder, debug_level=4 if waves else 0)
+def compile_core(core: Any, folder: Path, waves: bool = False) -> None:
+    cxxrtl.write_model(to_rtlil(core), folder, debug_level=4 if waves else 0)
     cxxrtl.specialise_for_one_clock(folder)
     flags = ["-O2", "-shared", "-fPIC", "-I.", *["-DWAVES"] * waves]
     cxxrtl.compile_cxx(*flags, HARNESS, "-o", "core.so", folder=folder)
@@ -40,7 +42,7 @@ def compile_core(core: Core, folder: Path, waves: bool = False) -> None:
 class Harness:
     """The pins of the core that `compile_core` left in `folder`."""
 
-    def __init__(self, folder: Path, config: Config) -> None:
+    def __init__(self, folder: Path, config: Config, extra_patience: int = 0) -> None:
         self._library = library = ctypes.CDLL(str(folder / "core.so"))
         run_arguments = [c_void_p, c_uint64, POINTER(c_uint64), c_void_p, c_int64, c_uint32, c_uint64]
         for function, result, arguments in (
@@ -58,6 +60,7 @@ class Harness:
         self._frame = np.empty(neurons * record_words(config) + 1, np.uint32)
         # Far more clocks than the longest honest wait: a gap that sweeps every pixel, with a scan on each tick.
         self._patience = 8 * (config.width * config.height + config.horizon_ticks * (neurons + 100)) + 100_000
+        self._patience += extra_patience
 
     @property
     def cycles(self) -> int:
@@ -68,10 +71,13 @@ class Harness:
         """Resets the core, waits for it to clear, and sets it up through its registers, as a board is."""
         self._checked(self._library.reset(self._simulation, self._patience))
         for address, value in register_writes(config, origin_us):
-            self._library.transact(self._simulation, address, True, value)
+            self.write(address, value)
+
+    def write(self, address: int, value: int) -> None:
+        self._library.transact(self._simulation, address, True, value)
 
     def read(self, register: str) -> int:
-        return self._library.transact(self._simulation, REGISTERS[register].address, False, 0)
+        return self._library.transact(self._simulation, (REGISTERS | SOFTCORE_REGISTERS)[register].address, False, 0)
 
     def set_pace(self, pace: NDArray[np.uint8]) -> None:
         """Whether each clock OFFERS a word and ACCEPTS one. The pattern repeats, and its length is a power of two."""

@@ -15,13 +15,13 @@ from typing import Any
 from xml.etree import ElementTree
 
 from amaranth import Const, Value
-from amaranth.back import rtlil
 from amaranth.lib.wiring import In
 from cocotb_tools.runner import Runner
 
+from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_model.spec.config import Config
-from snn_rpn_sim import benches, simulators
-from snn_rpn_sim.testbench import SETUP_VARIABLE
+from snn_rpn_sim import benches, coverage, simulators
+from snn_rpn_sim.testbench import COVERAGE_FILE, SETUP_VARIABLE
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Outcome:
     passed: list[str]
     failed: dict[str, str]  # why, by test
     log: Path
+    covered: set[str]  # the corner cases that happened, if the design is `watched`
 
 
 def cases() -> list[Case]:
@@ -54,7 +55,7 @@ def cases() -> list[Case]:
 def run(case: Case, simulator: str, folder: Path, seed: int = 0, waves: bool = False) -> Outcome:
     """Leaves the log, and the waves if asked for, in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    design = rtlil.convert(case.design(case.config), emit_src=False)
+    design = to_rtlil(case.design(case.config))
     return run_built(case, *simulators.prepare(simulator, design, folder, waves), folder, seed, waves)
 
 
@@ -71,6 +72,7 @@ def run_built(
     }
     setup = json.dumps({"config": asdict(case.config), "inputs": inputs, "seed": seed})
     results, log = folder.resolve() / "results.xml", folder / "simulation.log"
+    (folder / COVERAGE_FILE).unlink(missing_ok=True)
     # Whether cocotb raises on a failure depends on whether pytest is running. The results file always tells.
     with suppress(SystemExit, RuntimeError):
         runner.test(
@@ -89,7 +91,8 @@ def run_built(
 
 
 def _outcome(results: Path, log: Path) -> Outcome:
-    outcome = Outcome([], {}, log)
+    covered = log.with_name(COVERAGE_FILE)
+    outcome = Outcome([], {}, log, coverage.names(covered.read_text()) if covered.exists() else set())
     for test in ElementTree.parse(results).iter("testcase") if results.exists() else ():
         faults = [child for child in test if child.tag in ("failure", "error")]
         if faults:

@@ -30,7 +30,6 @@ class LiveSensor:
         if port == VIRTUAL:
             raise UserError("the virtual board has no sensor; give a recording, or play one with snn-rpn virtual")
         self._port, self._config = port, config
-        self._decoder = FrameDecoder(config, 0)
         self._frames, self._warned = 0, set[str]()
 
     def __enter__(self) -> Self:
@@ -40,6 +39,7 @@ class LiveSensor:
             port = self._port
             transport = stack.enter_context(connect(port, self._config)) if isinstance(port, str) else port
             self._session = Session(transport, self._config, 0)
+            self._decoder = FrameDecoder(self._config, 0, self._session.sends_boxes)
             self._listen(True)
             self._stack = stack.pop_all()
         return self
@@ -48,8 +48,9 @@ class LiveSensor:
         with self._stack:
             if failure is None:
                 self._listen(False)
-                before = None
-                while before != (before := self._session.stats["events"]):  # until the sensor's buffer is empty
+                events = None
+                while events != self.stats["events"]:  # until the sensor's buffer is empty
+                    events = self.stats["events"]
                     self._session.update_stats()
                 if lost := self.stats["sensor_dropped"]:
                     log.warning(f"events that the board had no room for: {lost:,} of {self.stats['events']:,}")
@@ -81,7 +82,7 @@ class LiveSensor:
     def _warn(self) -> None:
         stats, warnings = self.stats, set()
         if stats["sensor_dropped"]:
-            warnings.add("the board is dropping events, as its frames cannot leave fast enough")
+            warnings.add("the board is dropping events, as they come faster than its frames can leave")
         if not stats["events"] and self._frames * self._config.frame_us > NO_SENSOR_AFTER_US:
             warnings.add("no event has come from the sensor yet; check its wires and its biases")
         for warning in warnings - self._warned:

@@ -32,7 +32,8 @@ class Replay:
     def __init__(self, transport: Transport, config: Config, origin_us: int) -> None:
         self.close: Callable[[], None] = transport.close
         self._session = Session(transport, config, origin_us)
-        self._encoder, self._decoder = CommandEncoder(config, origin_us), FrameDecoder(config, origin_us)
+        self._encoder = CommandEncoder(config, origin_us)
+        self._decoder = FrameDecoder(config, origin_us, self._session.sends_boxes)
         self._events = self._frames = 0
 
     @property

@@ -11,6 +11,7 @@ from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.link import LINK_REGISTERS, WordSorter, read_command, write_command
 from snn_rpn_model.spec.presets import PRESETS, preset
 from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, build_hash, register_writes
+from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, softcore_writes
 
 _REGISTERS = REGISTERS | LINK_REGISTERS
 _COUNTERS = ("events", "dropped", "sensor_dropped", "link_errors")
@@ -26,7 +27,8 @@ class Session:
         self._replies_due = 0
         self._counts = dict.fromkeys(_COUNTERS, 0)
         self._check_build()
-        for address, value in register_writes(config, origin_us):
+        self.sends_boxes = self.read(SOFTCORE_REGISTERS["sends_boxes"].address) == [1]
+        for address, value in register_writes(config, origin_us) + softcore_writes(config) * self.sends_boxes:
             self.write(address, value)
 
     @property

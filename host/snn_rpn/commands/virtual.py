@@ -13,19 +13,21 @@ from snn_rpn.recording_options import Reading, recording_options
 
 @click.command("virtual")
 @click.argument("path", metavar="[REC]", type=Path, required=False)
+@click.option("--clustering", type=click.Choice(["host", "softcore"]), default="host", show_default=True)
 @config_options
 @recording_options
-def command(path: Path | None, choice: ConfigChoice, reading: Reading) -> None:
+def command(path: Path | None, clustering: str, choice: ConfigChoice, reading: Reading) -> None:
     """A simulated board on a pseudo-terminal, until Ctrl-C.
 
     Prints the path of its port. REC is played on its sensor pins whenever a program starts to listen.
     """
     with needs_extra("fpga"):
+        from snn_rpn_boards.cores import make_core
         from snn_rpn_sim.board import SimulatedBoard
         from snn_rpn_sim.virtual_board import on_terminal, virtual_model
 
     recording, config = reading.open(path, choice) if path else (None, choice.config())
-    board = SimulatedBoard(virtual_model(config))
+    board = SimulatedBoard(virtual_model(config, core=make_core(config, clustering)))
     if recording:
         events = recording.read()
         board.load_sensor(events, (events["t"] - recording.origin_us(config.frame_us)) * 1000)

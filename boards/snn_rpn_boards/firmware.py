@@ -1,0 +1,113 @@
+"""The clustering as C for one set of build parameters, and the soft-core's firmware built from it."""
+
+from dataclasses import fields, replace
+from importlib.resources import files
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+
+from snn_rpn_boards.tools import cached, progress, run_tool
+from snn_rpn_hdl.softcore.clusterer import Port
+from snn_rpn_hdl.softcore.processor import PORT_BASE, Firmware
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.softcore import BOX_FIELDS, CLUSTERING_SETTINGS
+from snn_rpn_model.spec.words import OUTPUT_BITS, POSITION_BITS, record_words
+
+MAX_DATA_BYTES = 256 * 1024  # a larger memory would not answer in one clock
+# No call is deeper than four `cut`s with the three functions above them and two below.
+CALL_DEPTH, FRAME_BYTES = 9, 320
+FLAGS = [
+    *("-target", "riscv32-freestanding", "-mcpu=generic_rv32+m", "-std=c99", "-O2", "-g0", "-fno-sanitize=all"),
+    *("-ffreestanding", "-fno-builtin", "-fno-jump-tables", "-fomit-frame-pointer", "-ffunction-sections"),
+    *(f"-Wframe-larger-than={FRAME_BYTES}", "-Werror", "-Wl,--gc-sections", "-Wl,-T,memory.ld", "-Wl,-e,start"),
+]
+
+
+def clustering_sources(config: Config) -> dict[str, str]:
+    """The portable clustering: the text of each file, by name. snn_clustering.h says how to use it."""
+    return _sources("clustering") | {"snn_clustering_config.h": _config_header(config)}
+
+
+def firmware_sources(config: Config) -> dict[str, str]:
+    # The firmware reads its settings from registers, so one image serves them all.
+    plain = {field.name: field.default for field in fields(Config)}
+    config = replace(config, **{register.name: plain[register.name] for register in CLUSTERING_SETTINGS})
+    sources = clustering_sources(config) | _sources("firmware") | {"ports.h": _ports_header()}
+    sources["memory.ld"] = f"STACK_BYTES = {CALL_DEPTH * FRAME_BYTES};\n{sources['memory.ld']}"
+    return sources
+
+
+def compile_firmware(sources: dict[str, str]) -> Firmware:
+    def make(folder: Path) -> None:
+        for name, text in sources.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        with progress("Compiling the firmware"):
+            units = [name for name in sources if name.endswith(".c")]
+            run_tool("zig", "cc", *FLAGS, *units, "-o", "firmware.elf", folder=folder)
+            run_tool("zig", "objcopy", "-O", "binary", "firmware.elf", "firmware.bin", folder=folder)
+
+    image = np.fromfile(cached("firmware", [*FLAGS, *sources.values()], make) / "firmware.bin", "<u4")
+    *code, data_bytes = image.tolist()
+    if data_bytes > MAX_DATA_BYTES:
+        raise UserError(
+            f"the soft-core does not fit: it would need {data_bytes // 1024:,} KiB of RAM, and its limit is "
+            f"{MAX_DATA_BYTES // 1024}; use a larger window and stride, or --clustering host"
+        )
+    return Firmware(code, -(-data_bytes // 4))
+
+
+def _sources(folder: str) -> dict[str, str]:
+    paths = sorted(Path(str(files("snn_rpn_hdl.softcore")), folder).iterdir())
+    return {path.name: path.read_text(encoding="utf-8") for path in paths}
+
+
+def _unsigned(most: int) -> str:
+    return "uint8_t" if most < 2**8 else "uint16_t" if most < 2**16 else "int32_t"
+
+
+def _config_header(config: Config) -> str:
+    neurons, cells = config.x.neurons * config.y.neurons, max(config.x.neurons, config.y.neurons)
+    count = 2**config.count_bits - 1
+    bin_sum, spikes = cells * count, neurons * config.bins * count
+    # The largest products: of a valley's floor and a peak, a piece's rank, a score, and a box's area by its density.
+    product = max((bin_sum + 3) * max(bin_sum, 1024), spikes * max(neurons, 512), config.width * config.height * 2048)
+    constants = {
+        "WIDTH": config.width,
+        "HEIGHT": config.height,
+        "WINDOW": config.window,
+        "STRIDE": config.stride,
+        "MARGIN": config.x.margin,
+        "COLUMNS": config.x.neurons,
+        "ROWS": config.y.neurons,
+        "BINS": config.bins,
+        "BIN_PX": config.bin_px,
+        "POSITION_BITS": POSITION_BITS,
+        "COUNT_BITS": config.count_bits,
+        "RECORD_WORDS": record_words(config),
+    }
+    lines = [
+        "/* Written by snn-rpn for one set of build parameters. */",
+        *(f"#define SNN_{name} {value}" for name, value in constants.items()),
+        "",
+        f"typedef {_unsigned(cells)} snn_place; /* a column or a row of neurons */",
+        f"typedef {_unsigned(count)} snn_count; /* spikes in a bin of one cell */",
+        f"typedef {_unsigned(bin_sum)} snn_sum; /* spikes in a bin of a whole row or column of cells */",
+        f"typedef int{32 if product < 2**31 else 64}_t snn_wide; /* any product */",
+        "",
+        "/* As the soft-core's registers hold them. They may change from frame to frame. */",
+        "typedef struct {",
+        *(f"    int32_t {register.name}; /* {register.meaning} */" for register in CLUSTERING_SETTINGS),
+        "} snn_settings;",
+        "",
+        f"#define SNN_DEFAULT_SETTINGS {{{', '.join(str(register.value(config)) for register in CLUSTERING_SETTINGS)}}}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _ports_header() -> str:
+    starts = zip(BOX_FIELDS, accumulate(BOX_FIELDS.values(), initial=0), strict=False)
+    lines = [f"#define PORT_{port.name} (*(volatile uint32_t *){PORT_BASE + 4 * port:#x})" for port in Port]
+    lines += [f"#define BOX_{name.upper()} {start % OUTPUT_BITS}" for name, start in starts]
+    return "\n".join(lines) + "\n"

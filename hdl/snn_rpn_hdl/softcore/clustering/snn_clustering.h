@@ -1,0 +1,94 @@
+/* The clustering layer of snn-rpn: each frame's proposals become boxes, bit for bit those of the Python model.
+ * C99, with no allocation, no floating point and no library. Compile the three .c files beside this one.
+ *
+ *     static snn_clustering clustering;
+ *     const snn_settings settings = SNN_DEFAULT_SETTINGS;
+ *     snn_clustering_reset(&clustering);
+ *     for each frame that the core sends:
+ *         for each record: snn_clustering_add(&clustering, record);
+ *         snn_clustering_end_frame(&clustering, &settings, the frame's last word, on_box, context);
+ */
+#ifndef SNN_CLUSTERING_H
+#define SNN_CLUSTERING_H
+
+#include <stdint.h>
+
+#include "snn_clustering_config.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    int32_t x, y, w, h; /* x and y are the top-left pixel */
+    int32_t score;      /* in percent */
+} snn_box;
+
+typedef void snn_box_sink(void *context, const snn_box *box);
+typedef struct snn_clustering snn_clustering;
+
+/* Forgets everything. The memory may hold anything before. The state points into itself, so do not copy it after. */
+void snn_clustering_reset(snn_clustering *clustering);
+
+/* Takes a record of the open frame, as the core sends it. */
+void snn_clustering_add(snn_clustering *clustering, const uint32_t record[SNN_RECORD_WORDS]);
+
+/* Calls `sink` for each box of the frame. Frame numbers rise, may skip and may wrap. */
+void snn_clustering_end_frame(snn_clustering *clustering, const snn_settings *settings, uint32_t frame,
+                              snn_box_sink *sink, void *context);
+
+/* The rest is private. It stands here so that the caller can place the state. */
+
+#define SNN_NEURONS (SNN_COLUMNS * SNN_ROWS)
+#define SNN_MOST_BINS (SNN_BINS * (SNN_COLUMNS > SNN_ROWS ? SNN_COLUMNS : SNN_ROWS))
+#define SNN_MOST_PIECES (SNN_NEURONS / 20 > 60 ? SNN_NEURONS / 20 : 60)
+#define SNN_MAX_CUT_DEPTH 3
+
+typedef struct {
+    snn_place at[2]; /* column and row */
+} snn_cell;
+
+typedef struct {
+    int32_t low[2], high[2]; /* by axis, in 1/256 pixels */
+} snn_corners;
+
+typedef struct {
+    snn_corners box;
+    int32_t spikes;
+    snn_wide rank; /* higher for more spikes, and then for the earlier piece */
+} snn_piece;
+
+typedef struct {
+    snn_corners box;
+    snn_corners start;   /* where its present journey began */
+    snn_corners seen;    /* this frame's piece, if `spikes` is not 0 */
+    int32_t velocity[2]; /* per frame */
+    int32_t spikes;
+    int32_t evidence; /* a running mean of `spikes` when seen, times 4 */
+    uint8_t life;     /* frames that it may still go unseen */
+    uint8_t vouched;  /* frames for which its last journey still counts */
+    uint8_t may_host; /* its piece could be that of two walkers, and is not yet shared */
+} snn_track;
+
+struct snn_clustering {
+    int32_t fired_count;
+#if SNN_BINS
+    int32_t pieces_found, piece_count, track_count;
+    uint32_t frame; /* the last that had a piece */
+    /* Only these pointers move. Those past the count lead to free slots. */
+    snn_piece *pieces[SNN_MOST_PIECES];
+    snn_track *tracks[2 * SNN_MOST_PIECES];
+    snn_track *hosts[SNN_MOST_PIECES];
+    snn_piece piece_slots[SNN_MOST_PIECES];
+    snn_track track_slots[2 * SNN_MOST_PIECES];
+    snn_sum profiles[SNN_MAX_CUT_DEPTH + 1][2][SNN_MOST_BINS], peaks[SNN_MOST_BINS];
+    snn_count counts[SNN_ROWS][SNN_COLUMNS][2][SNN_BINS];
+#endif
+    snn_cell group[SNN_NEURONS];
+    uint8_t fired[(SNN_ROWS + 2) * (SNN_COLUMNS + 2)]; /* a ring of places that stay empty spares checks at the border */
+};
+
+#ifdef __cplusplus
+}
+#endif
+#endif

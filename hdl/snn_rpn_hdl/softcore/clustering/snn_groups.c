@@ -1,0 +1,107 @@
+/* Proposals that touch in one frame form a group. Without counts, the union of a group's windows is its box. */
+#include "snn_private.h"
+
+enum { PITCH = SNN_COLUMNS + 2, EVEN_ODDS_WINDOWS = 2 };
+
+static inline uint8_t *fired_at(snn_clustering *c, int32_t column, int32_t row) {
+    return &c->fired[(row + 1) * PITCH + column + 1];
+}
+
+void snn_clustering_reset(snn_clustering *c) {
+    c->fired_count = 0;
+    for (uint32_t place = 0; place < sizeof c->fired; place++) c->fired[place] = 0;
+#if SNN_BINS
+    c->track_count = 0;
+    c->frame = 0;
+    for (int32_t n = 0; n < SNN_MOST_PIECES; n++) c->pieces[n] = &c->piece_slots[n];
+    for (int32_t n = 0; n < 2 * SNN_MOST_PIECES; n++) c->tracks[n] = &c->track_slots[n];
+#endif
+}
+
+static inline int32_t field(const uint32_t *record, uint32_t start, uint32_t bits) {
+    uint32_t value = record[start / 32] >> start % 32;
+    if (start % 32 + bits > 32) value |= record[start / 32 + 1] << (32 - start % 32);
+    return (int32_t)(value & ((UINT32_C(1) << bits) - 1));
+}
+
+void snn_clustering_add(snn_clustering *c, const uint32_t record[SNN_RECORD_WORDS]) {
+    int32_t column = field(record, 0, SNN_POSITION_BITS), row = field(record, SNN_POSITION_BITS, SNN_POSITION_BITS);
+    if (column >= SNN_COLUMNS || row >= SNN_ROWS || *fired_at(c, column, row)) return;
+    *fired_at(c, column, row) = 1;
+    c->fired_count++;
+#if SNN_BINS
+    for (uint32_t axis = X; axis <= Y; axis++)
+        for (uint32_t bin = 0; bin < SNN_BINS; bin++) {
+            uint32_t start = 2 * SNN_POSITION_BITS + (axis * SNN_BINS + bin) * SNN_COUNT_BITS;
+            c->counts[row][column][axis][bin] = (snn_count)field(record, start, SNN_COUNT_BITS);
+        }
+#endif
+}
+
+static inline snn_cell *claim(snn_cell *end, uint8_t *fired, int32_t column, int32_t row) {
+    if (!*fired) return end;
+    *fired = 0;
+    end->at[X] = (snn_place)column;
+    end->at[Y] = (snn_place)row;
+    return end + 1;
+}
+
+/* Takes the group of a fired cell off the map. Cells touch by a side or, without counts, also by a corner. */
+static void gather(snn_clustering *c, int32_t column, int32_t row, snn_group *group) {
+    int32_t left = column, right = column, top = row, bottom = row;
+    snn_cell *end = claim(c->group, fired_at(c, column, row), column, row);
+    for (const snn_cell *cell = c->group; cell < end; cell++) {
+        column = cell->at[X], row = cell->at[Y];
+        left = least(left, column), right = most(right, column), bottom = most(bottom, row);
+        uint8_t *here = fired_at(c, column, row);
+        end = claim(end, here - PITCH, column, row - 1);
+        end = claim(end, here - 1, column - 1, row);
+        end = claim(end, here + 1, column + 1, row);
+        end = claim(end, here + PITCH, column, row + 1);
+#if !SNN_BINS
+        end = claim(end, here - PITCH - 1, column - 1, row - 1);
+        end = claim(end, here - PITCH + 1, column + 1, row - 1);
+        end = claim(end, here + PITCH - 1, column - 1, row + 1);
+        end = claim(end, here + PITCH + 1, column + 1, row + 1);
+#endif
+    }
+    *group = (snn_group){(int32_t)(end - c->group), {left, top}, {right, bottom}};
+    c->fired_count -= group->size;
+}
+
+#if !SNN_BINS
+static void unite_windows(const snn_group *group, const snn_settings *settings, snn_box_sink *sink, void *context) {
+    snn_box box;
+    box.x = group->first[X] * SNN_STRIDE;
+    box.y = group->first[Y] * SNN_STRIDE;
+    box.w = least(group->last[X] * SNN_STRIDE + SNN_WINDOW, SNN_WIDTH) - box.x;
+    box.h = least(group->last[Y] * SNN_STRIDE + SNN_WINDOW, SNN_HEIGHT) - box.y;
+    box.score = 100 * group->size / (group->size + EVEN_ODDS_WINDOWS);
+    if (box.w * box.h >= settings->min_area) sink(context, &box);
+}
+#endif
+
+void snn_clustering_end_frame(snn_clustering *c, const snn_settings *settings, uint32_t frame, snn_box_sink *sink,
+                              void *context) {
+#if SNN_BINS
+    c->pieces_found = c->piece_count = 0;
+#endif
+    for (uint8_t *seed = c->fired; c->fired_count;) {
+        while (!*seed) seed++;
+        uint32_t place = (uint32_t)(seed - c->fired);
+        snn_group group;
+        gather(c, (int32_t)(place % PITCH) - 1, (int32_t)(place / PITCH) - 1, &group);
+#if SNN_BINS
+        snn_cut_group(c, settings, &group);
+#else
+        unite_windows(&group, settings, sink, context);
+#endif
+    }
+#if SNN_BINS
+    if (!c->piece_count) return; /* the tracks then wait, and count this frame in the next gap */
+    snn_sort_pieces(c);
+    snn_follow(c, settings, frame, sink, context);
+#else
+    (void)frame;
+#endif
+}

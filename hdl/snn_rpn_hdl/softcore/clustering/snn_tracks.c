@@ -1,0 +1,204 @@
+/* Each piece is weighed against what earlier frames showed at its place. */
+#include "snn_private.h"
+
+#if SNN_BINS
+
+enum { EVIDENCE_FRAMES = 4, LIFE_PER_SIGHTING = 2, LIFE_TO_SHARE = 4, TRAVEL_FRAMES = 128 };
+
+static inline int32_t magnitude(int32_t value) { return value < 0 ? -value : value; }
+static inline int32_t size(const snn_corners *box, int axis) { return box->high[axis] - box->low[axis]; }
+
+static inline bool meet_along(const snn_corners *one, const snn_corners *other, int axis) {
+    int32_t overlap = least(one->high[axis], other->high[axis]) - most(one->low[axis], other->low[axis]);
+    return 2 * overlap >= size(one, axis) || 2 * overlap >= size(other, axis);
+}
+
+/* Whether, along both axes, two boxes overlap by half of the shorter. */
+static inline bool meet(const snn_corners *one, const snn_corners *other) {
+    return meet_along(one, other, X) && meet_along(one, other, Y);
+}
+
+/* How far the four edges of one box are from another's, in all. */
+static inline int32_t distance(const snn_corners *one, const snn_corners *other) {
+    int32_t across = magnitude(one->low[X] - other->low[X]) + magnitude(one->high[X] - other->high[X]);
+    return across + magnitude(one->low[Y] - other->low[Y]) + magnitude(one->high[Y] - other->high[Y]);
+}
+
+/* Appends the track at `from` to the `count` that stay, by a swap, so that no slot is lost. */
+static inline int32_t stay(snn_track **tracks, int32_t count, int32_t from) {
+    snn_track *track = tracks[from];
+    tracks[from] = tracks[count];
+    tracks[count] = track;
+    return count + 1;
+}
+
+/* Moves the tracks on, and ends those that do not live that long. */
+static void predict(snn_clustering *c, uint32_t gap) {
+    int32_t count = 0;
+    for (int32_t n = 0; n < c->track_count; n++) {
+        snn_track *track = c->tracks[n];
+        if (track->life < gap) continue;
+        int32_t frames = (int32_t)gap;
+        track->life = (uint8_t)(track->life - frames);
+        track->vouched = (uint8_t)most(track->vouched - frames, 0);
+        track->spikes = 0;
+        for (int axis = X; axis <= Y; axis++) {
+            track->box.low[axis] += frames * track->velocity[axis];
+            track->box.high[axis] += frames * track->velocity[axis];
+        }
+        count = stay(c->tracks, count, n);
+    }
+    c->track_count = count;
+}
+
+/* Gives the piece to the nearest track that it meets and that is free, if there is one. */
+static bool claim(snn_clustering *c, const snn_piece *piece) {
+    const snn_corners box = piece->box;
+    snn_track *nearest = 0;
+    int32_t shortest = INT32_MAX;
+    for (snn_track **track = c->tracks, **end = track + c->track_count; track < end; track++) {
+        if ((*track)->spikes || !meet(&box, &(*track)->box)) continue;
+        int32_t way = distance(&box, &(*track)->box);
+        if (way < shortest) nearest = *track, shortest = way;
+    }
+    if (!nearest) return false;
+    nearest->seen = box;
+    nearest->spikes = piece->spikes;
+    return true;
+}
+
+static inline bool is_walker(const snn_track *track) {
+    return track->life >= LIFE_TO_SHARE && is_upright(size(&track->box, X), size(&track->box, Y));
+}
+
+static inline int32_t shift_of(const snn_track *track, const snn_track *other, int axis, int32_t low, int32_t high) {
+    bool owns_low = track->box.low[axis] < other->box.low[axis], owns_high = track->box.high[axis] > other->box.high[axis];
+    return owns_low == owns_high ? (low + high) >> 1 : owns_low ? low : high;
+}
+
+/* Divides the host's piece between two walkers, if it fits the two better than the host alone. */
+static bool share(snn_track *host, snn_track *guest) {
+    snn_corners both;
+    for (int axis = X; axis <= Y; axis++) {
+        both.low[axis] = least(host->box.low[axis], guest->box.low[axis]);
+        both.high[axis] = most(host->box.high[axis], guest->box.high[axis]);
+    }
+    if (distance(&host->seen, &both) >= distance(&host->seen, &host->box)) return false;
+
+    /* Each keeps its size, and moves with the edge of the piece that is its own. */
+    for (int axis = X; axis <= Y; axis++) {
+        int32_t low = host->seen.low[axis] - both.low[axis], high = host->seen.high[axis] - both.high[axis];
+        int32_t host_shift = shift_of(host, guest, axis, low, high), guest_shift = shift_of(guest, host, axis, low, high);
+        host->seen.low[axis] = host->box.low[axis] + host_shift;
+        host->seen.high[axis] = host->box.high[axis] + host_shift;
+        guest->seen.low[axis] = guest->box.low[axis] + guest_shift;
+        guest->seen.high[axis] = guest->box.high[axis] + guest_shift;
+    }
+    host->spikes = guest->spikes = (host->spikes + 1) >> 1;
+    host->may_host = false;
+    return true;
+}
+
+/* A track that got no piece waits, or shares the piece that covers it, or else ends. */
+static bool survives(snn_track *track, snn_track **hosts, snn_track **hosts_end, const snn_settings *settings) {
+    const snn_corners box = track->box;
+    bool may_share = is_walker(track) && track->evidence >= EVIDENCE_FRAMES * settings->min_spikes, covered = false;
+    for (snn_track **host = hosts; host < hosts_end; host++) {
+        if (!meet(&(*host)->seen, &box)) continue;
+        if (!may_share) return false;
+        if ((*host)->may_host && share(*host, track)) return true;
+        covered = true;
+    }
+    return !covered;
+}
+
+static void settle_unseen(snn_clustering *c, const snn_settings *settings) {
+    snn_track **hosts_end = c->hosts;
+    for (int32_t n = 0; n < c->track_count; n++) {
+        snn_track *track = c->tracks[n];
+        if (!track->spikes) continue;
+        track->may_host = is_walker(track) && 2 * size(&track->seen, X) < 3 * size(&track->seen, Y);
+        *hosts_end++ = track;
+    }
+    int32_t count = 0, room = SNN_MOST_PIECES;
+    for (int32_t n = 0; n < c->track_count; n++) {
+        if (!c->tracks[n]->spikes) {
+            if (!room || !survives(c->tracks[n], c->hosts, hosts_end, settings)) continue;
+            room--;
+        }
+        count = stay(c->tracks, count, n);
+    }
+    c->track_count = count;
+}
+
+static void update(snn_track *track, const snn_settings *settings) {
+    int32_t spikes = track->spikes;
+    track->evidence += spikes - track->evidence / EVIDENCE_FRAMES;
+    track->life = (uint8_t)least(track->life + LIFE_PER_SIGHTING, settings->memory_frames);
+    /* A few spikes show only part of an object, so they move an edge outwards more readily than inwards. */
+    int32_t inwards = (int32_t)((snn_wide)spikes * ONE / (spikes + settings->steady_spikes));
+    int32_t outwards = inwards + (ONE - inwards) / 4, journey = 0;
+    for (int axis = X; axis <= Y; axis++) {
+        int32_t low_step = track->seen.low[axis] - track->box.low[axis];
+        int32_t high_step = track->seen.high[axis] - track->box.high[axis];
+        low_step = (int32_t)((snn_wide)low_step * (low_step > 0 ? inwards : outwards) >> FRACTION_BITS);
+        high_step = (int32_t)((snn_wide)high_step * (high_step < 0 ? inwards : outwards) >> FRACTION_BITS);
+        track->box.low[axis] += low_step;
+        track->box.high[axis] += high_step;
+        track->velocity[axis] += (low_step + high_step + 4) >> 3; /* a quarter of the centre's step */
+        /* Both edges must go the same way: a box that only grows has not travelled. */
+        int32_t low_way = track->box.low[axis] - track->start.low[axis];
+        int32_t high_way = track->box.high[axis] - track->start.high[axis];
+        journey = most(journey, most(least(low_way, high_way), -most(low_way, high_way)));
+    }
+    if (journey >= settings->travel_px * ONE && track->life == settings->memory_frames) {
+        track->vouched = TRAVEL_FRAMES;
+        track->start = track->box;
+    }
+}
+
+static void begin(snn_track *track, const snn_piece *piece, const snn_settings *settings) {
+    track->box = track->start = piece->box;
+    track->velocity[X] = track->velocity[Y] = 0;
+    track->spikes = piece->spikes;
+    track->evidence = piece->spikes * EVIDENCE_FRAMES / 2;
+    track->life = (uint8_t)least(LIFE_PER_SIGHTING, settings->memory_frames);
+    track->vouched = 0;
+}
+
+/* The start and the size of the box along one axis, within the sensor. */
+static inline void whole_pixels(const snn_track *track, int axis, int32_t *start, int32_t *extent) {
+    /* Spikes mark the whole way that it went in the frame. */
+    int32_t smear = least(magnitude(track->velocity[axis]), size(&track->box, axis)) >> 2;
+    *start = most((track->box.low[axis] + smear + ONE / 2) >> FRACTION_BITS, 0);
+    *extent = most(least((track->box.high[axis] - smear + ONE / 2) >> FRACTION_BITS, sensor_px(axis)) - *start, 0);
+}
+
+static void report(const snn_track *track, const snn_settings *settings, snn_box_sink *sink, void *context) {
+    int32_t evidence = track->evidence, enough = EVIDENCE_FRAMES * settings->min_spikes;
+    /* Far fewer spikes than usual are the wake of an object that has gone. */
+    if (!track->spikes || 4 * EVIDENCE_FRAMES * track->spikes < evidence) return;
+    snn_box box;
+    whole_pixels(track, X, &box.x, &box.w);
+    whole_pixels(track, Y, &box.y, &box.h);
+    int32_t area = box.w * box.h;
+    bool dense = evidence >= EVIDENCE_FRAMES * ((snn_wide)area * settings->min_density >> FRACTION_BITS);
+    if (area < most(settings->min_area, 1) || !((evidence >= enough && dense) || track->vouched)) return;
+    box.score = (int32_t)((snn_wide)100 * evidence / (evidence + enough));
+    sink(context, &box);
+}
+
+void snn_follow(snn_clustering *c, const snn_settings *settings, uint32_t frame, snn_box_sink *sink, void *context) {
+    predict(c, frame - c->frame);
+    c->frame = frame;
+    for (int32_t n = 0; n < c->piece_count; n++)
+        if (claim(c, c->pieces[n])) c->pieces[n]->spikes = 0;
+    settle_unseen(c, settings);
+    for (int32_t n = 0; n < c->track_count; n++)
+        if (c->tracks[n]->spikes) update(c->tracks[n], settings);
+    for (int32_t n = 0; n < c->piece_count; n++)
+        if (c->pieces[n]->spikes) begin(c->tracks[c->track_count++], c->pieces[n], settings);
+    for (int32_t n = 0; n < c->track_count; n++) report(c->tracks[n], settings, sink, context);
+}
+
+#endif

@@ -1,0 +1,40 @@
+"""The whole network: events in, each frame's boxes out."""
+
+from typing import Any
+
+from amaranth import Module
+from amaranth.lib import wiring
+
+from snn_rpn_hdl.core import Core
+from snn_rpn_hdl.fabric import FAST, Fabric
+from snn_rpn_hdl.softcore.clusterer import Clusterer
+from snn_rpn_hdl.softcore.processor import Firmware
+from snn_rpn_model.spec.config import Config
+
+
+class SoftCore(wiring.Component):
+    """`Core`, with its ports and its rules, but frames hold boxes. Events flow on while a frame is being clustered.
+
+    In that time `i.ready` waits for `i.valid`, so that a quiet input still means that every closed frame has left.
+    """
+
+    def __init__(self, config: Config, firmware: Firmware, fabric: Fabric = FAST) -> None:
+        self._core, self._clusterer = Core(config, fabric), Clusterer(config, firmware)
+        super().__init__(dict(self._core.signature.members))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.core = core = self._core
+        m.submodules.clusterer = clusterer = self._clusterer
+        wiring.connect(m, core.o, clusterer.i)
+        wiring.connect(m, clusterer.o, wiring.flipped(self.o))
+        m.d.comb += [
+            core.i.valid.eq(self.i.valid),
+            core.i.payload.eq(self.i.payload),
+            self.i.ready.eq(core.i.ready & (self.i.valid | ~clusterer.busy)),
+            self.clearing.eq(core.clearing),
+            self.bus.read_data.eq(core.bus.read_data | clusterer.bus.read_data),
+        ]
+        for bus in (core.bus, clusterer.bus):
+            m.d.comb += [getattr(bus, name).eq(getattr(self.bus, name)) for name in ("address", "write", "write_data")]
+        return m

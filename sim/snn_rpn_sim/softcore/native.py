@@ -1,0 +1,47 @@
+"""The portable C clustering, compiled for this machine."""
+
+import ctypes
+from pathlib import Path
+
+import numpy as np
+
+from snn_rpn_boards.firmware import clustering_sources
+from snn_rpn_boards.tools import cached, run_tool
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.formats import BOX, Boxes, Proposals
+from snn_rpn_model.spec.softcore import BOX_FIELDS, CLUSTERING_SETTINGS
+from snn_rpn_sim.softcore.records import frame_words
+
+# An overflow, or an index outside an array, stops the process.
+FLAGS = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1", "-fsanitize=undefined", "-fsanitize-trap=all"]
+
+
+class NativeClustering:
+    """Gives what `Clustering` gives. The library is built for `config`, and takes any settings with `restart`."""
+
+    def __init__(self, config: Config) -> None:
+        sources = clustering_sources(config) | {"native.c": Path(__file__).with_suffix(".c").read_text("utf-8")}
+
+        def make(folder: Path) -> None:
+            for name, text in sources.items():
+                (folder / name).write_text(text, encoding="utf-8")
+            units = [name for name in sources if name.endswith(".c")]
+            run_tool("zig", "cc", *FLAGS, "-shared", "-fPIC", *units, "-o", "native.so", folder=folder)
+
+        self._library = ctypes.CDLL(str(cached("native", [*FLAGS, *sources.values()], make) / "native.so"))
+        self._state = np.full(self._library.state_bytes(), 0xA5, np.uint8)
+        self.restart(config)
+
+    def restart(self, config: Config) -> None:
+        self._config = config
+        self._settings = np.array([register.value(config) for register in CLUSTERING_SETTINGS], np.int32)
+        self._library.snn_clustering_reset(self._state.ctypes)
+
+    def feed(self, proposals: Proposals) -> Boxes:
+        rows, room = [], np.empty((2 * len(proposals), len(BOX_FIELDS)), np.int32)
+        for frame, words in zip(np.unique(proposals["frame"]), frame_words(self._config, proposals), strict=True):
+            state, settings = self._state.ctypes, self._settings.ctypes
+            count = self._library.run_frame(state, settings, words.ctypes, len(words), room.ctypes)
+            t_us = (frame - 1) * self._config.frame_us
+            rows += [(frame, t_us, *box, percent / 100) for *box, percent in room[:count].tolist()]
+        return np.array(rows, BOX)

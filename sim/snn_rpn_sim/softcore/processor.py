@@ -1,0 +1,77 @@
+"""The processor and its firmware, as compiled RTL."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from amaranth import Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import Out
+
+from snn_rpn_boards.firmware import compile_firmware, firmware_sources
+from snn_rpn_boards.netlist import to_rtlil
+from snn_rpn_boards.tools import cached
+from snn_rpn_hdl.softcore.clusterer import Clusterer
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.formats import BOX, Boxes, Proposals
+from snn_rpn_model.spec.softcore import BoxDecoder, softcore_writes
+from snn_rpn_model.spec.words import OUTPUT_BITS
+from snn_rpn_sim.compiled import HARNESS, Harness, compile_core
+from snn_rpn_sim.softcore.records import frame_words
+
+PATIENCE_CLOCKS = 50_000_000
+
+
+class LoneClusterer(wiring.Component):
+    """A `Clusterer` that passes for a core with a harness or a bench: its input is quiet only when it has finished."""
+
+    def __init__(self, config: Config, sources: dict[str, str] | None = None) -> None:
+        self._clusterer = Clusterer(config, compile_firmware(sources or firmware_sources(config)))
+        members = self._clusterer.signature.members
+        super().__init__({name: members[name] for name in ("i", "o", "bus")} | {"clearing": Out(1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.clusterer = clusterer = self._clusterer
+        wiring.connect(m, clusterer.o, wiring.flipped(self.o))
+        wiring.connect(m, wiring.flipped(self.bus), clusterer.bus)
+        m.d.comb += [
+            clusterer.i.valid.eq(self.i.valid),
+            clusterer.i.payload.eq(self.i.payload),
+            self.i.ready.eq(clusterer.i.ready & (self.i.valid | ~clusterer.busy)),
+        ]
+        return m
+
+
+def stream_words(config: Config, proposals: Proposals) -> list[int]:
+    """Payloads for a `Clusterer`'s input."""
+    frames = (words.tolist() for words in frame_words(config, proposals))
+    return [word for *records, number in frames for word in (*records, 1 << OUTPUT_BITS | number)]
+
+
+class ProcessorClustering:
+    """Gives what `Clustering` gives, unless each frame is to meet the `full_tracks` of full_tracks.c."""
+
+    def __init__(self, config: Config, full_tracks: bool = False) -> None:
+        sources = firmware_sources(config)
+        if full_tracks:
+            sources["main.c"] = "#define snn_clustering_end_frame end_frame_with_full_tracks\n" + sources["main.c"]
+            sources["full_tracks.c"] = Path(__file__).with_name("full_tracks.c").read_text("utf-8")
+        inputs = [to_rtlil(LoneClusterer(config, sources)), HARNESS.read_text("utf-8")]
+        folder = cached("clusterer", inputs, lambda draft: compile_core(LoneClusterer(config, sources), draft))
+        self.harness = Harness(folder, config, PATIENCE_CLOCKS)
+        self.restart(config)
+
+    def restart(self, config: Config) -> None:
+        self._config, self._decoder = config, BoxDecoder(config, 0)
+        self.harness.restart(config, 0)
+        for address, value in softcore_writes(config):
+            self.harness.write(address, value)
+
+    def feed(self, proposals: Proposals, drain: bool = True) -> Boxes:
+        frames = self.harness.frames(np.array(stream_words(self._config, proposals), np.uint64), drain)
+        return np.concatenate([np.empty(0, BOX), *map(self._decoder.decode, frames)])
+
+    @property
+    def slowest_frame_clocks(self) -> int:
+        return self.harness.read("slowest_frame_clocks")

@@ -1,0 +1,107 @@
+"""The C clustering against the model: widely on this machine, and then on the processor and through a board."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+
+from snn_rpn import detect, preset
+from snn_rpn.board import board_backend
+from snn_rpn_boards.cores import make_core
+from snn_rpn_model.clustering import Clustering
+from snn_rpn_model.network import Network
+from snn_rpn_model.scene import SceneSpec, generate
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_sim.board import SimulatedBoard
+from snn_rpn_sim.compiled import ACCEPTS, OFFERS
+from snn_rpn_sim.softcore.frames import COUNTS, EAGER, SHAPES, hard_frame, random_frames, random_settings
+from snn_rpn_sim.softcore.native import NativeClustering
+from snn_rpn_sim.softcore.processor import ProcessorClustering
+from snn_rpn_sim.virtual_board import on_terminal, virtual_model
+
+pytestmark = pytest.mark.xdist_group("softcore")
+
+BUILDS = {
+    "default": preset(),
+    "paper": preset("paper"),
+    "odd": preset(width=101, height=157, window=13, stride=7, bin_px=3),
+    "one bin": preset(width=64, height=64, window=4, stride=4, bin_px=4),
+    "720p": preset(width=1280, height=720),  # its products need 64 bits
+}
+
+
+def check(clustering, config, proposals):
+    clustering.restart(config)
+    expected = Clustering(config, 0).feed(proposals)
+    np.testing.assert_array_equal(clustering.feed(proposals), expected)
+    return len(expected)
+
+
+def proposals_in(events, config):
+    network = Network(config, int(events["t"][0]))
+    return np.concatenate([network.feed(events), network.flush()])
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_c_on_the_clips(name, shared, load_clip):
+    clips = sorted(shared.glob("data/*/*.npz"))
+    assert clips
+    for clip in clips:
+        events, size = load_clip(clip.stem)
+        config = preset(name, **size)
+        assert check(NativeClustering(config), config, proposals_in(events, config))
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_c_on_a_generated_scene(name):
+    config = BUILDS[name]
+    assert check(NativeClustering(config), config, proposals_in(generate(SceneSpec()).events, config)) > 50
+
+
+@pytest.mark.parametrize("build", BUILDS.values(), ids=BUILDS)
+def test_c_on_random_frames_and_settings(build):
+    rng, clustering = np.random.default_rng(0), NativeClustering(build)
+    assert sum(check(clustering, random_settings(build, rng), random_frames(build, rng, 60)) for _ in range(25)) > 1000
+
+
+@pytest.mark.parametrize("build", BUILDS.values(), ids=BUILDS)
+def test_c_on_the_hardest_frames(build):
+    clustering = NativeClustering(build)
+    for shape, counts in product(SHAPES, COUNTS):
+        assert check(clustering, replace(build, **EAGER), hard_frame(build, shape, counts))
+
+
+def test_c_across_the_wrap_of_frame_numbers():
+    config = preset(min_spikes=0)
+    proposals = random_frames(config, np.random.default_rng(1), 40)
+    proposals["frame"] += 2**32 - 20
+    assert check(NativeClustering(config), config, proposals)
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_processor_with_stalls_resets_and_new_settings(name):
+    build, rng = BUILDS[name], np.random.default_rng(2)
+    processor, boxes = ProcessorClustering(build), 0
+    processor.harness.set_pace(rng.choice([0, OFFERS, ACCEPTS, OFFERS | ACCEPTS], 1024).astype(np.uint8))
+    for _ in range(4):
+        boxes += check(processor, random_settings(build, rng), random_frames(build, rng, 8, most_share=0.2))
+        processor.feed(hard_frame(build, "dashes", "ragged")[:-100], drain=False)  # the next reset breaks in on this
+    assert boxes > 100
+
+
+def test_a_layer_too_large_for_the_processors_memory_is_refused():
+    with pytest.raises(UserError, match=r"soft-core does not fit: it would need [\d,]+ KiB"):
+        make_core(preset(width=1280, height=720, window=8, stride=6, bin_px=2, threshold=5), "softcore")
+
+
+def test_road_inbound_through_the_virtual_board(load_clip):
+    events, size = load_clip("road-inbound")
+    events, build = events[200_000:260_000], preset(**size)
+    model = virtual_model(build, core=make_core(build, "softcore"))
+    with on_terminal(SimulatedBoard(model)) as port:
+        for settings in ({}, {"min_spikes": 10, "trim": 0.1}):  # the second session finds the first one's RAM
+            config = preset(**size, frame_ms=40, **settings)
+            boxes = detect(events, config, board_backend(port))
+            assert len(boxes) >= 10
+            np.testing.assert_array_equal(boxes, detect(events, config))
