@@ -24,6 +24,8 @@ _STEPS = [
     "opt_expr -keepdc -mux_undef",  # drops the x's that this leaves
     f"techmap -map {EQUAL_WIDTHS.name}",
     "opt_clean -purge",
+    "splitnets -driver",  # a vector that copies its own bits looks like a loop
+    "opt_clean -purge",
     "memory_collect",
 ]
 

@@ -24,7 +24,9 @@ class RegisterSlice(wiring.Component):
         with m.If(~holding):
             m.d.sync += held.eq(self.i.payload)
         with m.If(moves):
-            m.d.sync += [self.o.valid.eq(waiting), given.eq(Mux(holding, held, self.i.payload))]
+            m.d.sync += self.o.valid.eq(waiting)
+        with m.If(moves & waiting):
+            m.d.sync += given.eq(Mux(holding, held, self.i.payload))
         m.d.sync += [holding.eq(waiting & ~moves), self.i.ready.eq(self.open & (moves | ~waiting))]
         m.d.comb += self.o.payload.eq(given)
         return m

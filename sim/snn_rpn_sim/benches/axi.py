@@ -94,7 +94,7 @@ async def takes_a_word_on_every_clock(dut: Any) -> None:
 async def a_stop_finishes_the_packet_and_forgets_all_else(dut: Any) -> None:
     bench = await powered_up(dut, "stop", ragged=False)
     before = bench.vectors(traffic(bench))
-    assert len(before.packets[0]) > 4, "the first packet must outlast the output's registers"
+    assert len(before.packets[0]) > 2, "the first packet must not fit in the output slice"
     await bench.configure(bench.config, origin_us=0)
     bench.sink.pause = True
     await bench.source.send([word for word in before.inputs if word is not None])
