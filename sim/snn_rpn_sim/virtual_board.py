@@ -15,9 +15,8 @@ from snn_rpn_sim.board import BoardModel, SimulatedBoard
 CLOCK_HZ = 2 * BAUD  # the fewest clocks per byte that the UART can do with
 BUFFERS = {"input_bytes": 2048, "output_words": 4096, "sensor_words": 1024}
 STEP_CLOCKS = 4000
-REST_AFTER_CLOCKS = (
-    200_000  # of a silent line, unless the sensor is playing. The driver polls a board that it waits for
-)
+# Of a silent line, unless the sensor is playing. The driver polls a board that it waits for, which keeps it awake.
+REST_AFTER_CLOCKS = 200_000
 
 
 def virtual_model(config: Config, **options: Any) -> BoardModel:

@@ -1,0 +1,344 @@
+"""The real driver against the boards' RTL. Two builds of a small sensor serve all but the real recording."""
+
+import os
+import random
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import count, islice
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from snn_rpn import Detector, detect, preset
+from snn_rpn.board import LiveSensor, board_backend, transport
+from snn_rpn.board.replay import Replay
+from snn_rpn.board.transport import READ_TIMEOUT_S, Transport
+from snn_rpn.cli import main
+from snn_rpn.detector import BACKENDS
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.formats import EVENT
+from snn_rpn_model.spec.packets import BAUD
+from snn_rpn_sim.board import BoardModel, SimulatedBoard
+from snn_rpn_sim.cable import Cable
+from snn_rpn_sim.virtual_board import on_terminal, virtual_model
+
+CONFIG = preset(width=96, height=72, frame_ms=5, dead_time_ms=2)
+OPTIONS = ["--sensor", "96x72", "--frame-ms", "5", "--set", "dead_time_ms=2"]
+SNN_RPN = [sys.executable, "-c", "from snn_rpn.cli import main; main()"]
+
+
+@pytest.fixture(scope="module")
+def virtual():
+    return virtual_model(CONFIG)
+
+
+@pytest.fixture(scope="module")
+def cramped():
+    """A real board's clock and fractional divider. A frame in which every neuron fires overflows its buffers."""
+    return BoardModel(CONFIG, clock_hz=50e6, output_words=128)
+
+
+def moving_square(number, duration_us, side=20, seed=0):
+    rng = np.random.default_rng(seed)
+    events = np.zeros(number, EVENT)
+    events["t"] = np.arange(number) * duration_us // number
+    share = events["t"] / duration_us
+    events["x"] = share * (CONFIG.width - side) + rng.integers(side, size=number)
+    events["y"] = share * (CONFIG.height - side) + rng.integers(side, size=number)
+    events["p"] = rng.integers(2, size=number)
+    return events
+
+
+def plug_in(model, latency_s=0.001, host_baud=BAUD):
+    return Cable(SimulatedBoard(model, host_baud), READ_TIMEOUT_S, latency_s)
+
+
+def open_session(cable):
+    return Transport(cable, "cable", cable.now_s)
+
+
+def replay(cable, events, config=CONFIG, session=None):
+    with Detector(config, lambda *setup: Replay(session or open_session(cable), *setup)) as detector:
+        boxes = np.concatenate([*map(detector.feed, np.array_split(events, 3)), detector.flush()])
+        return boxes, detector.stats
+
+
+def assert_is_the_models(boxes, events, config=CONFIG, origin_us=None):
+    expected = detect(events, config, origin_us=origin_us)
+    assert len(expected) >= 3
+    np.testing.assert_array_equal(boxes, expected)
+
+
+def test_road_inbound_through_the_virtual_board(load_clip):
+    events, size = load_clip("road-inbound")
+    events, config = events[200_000:240_000], preset(**size, frame_ms=40)
+    assert_is_the_models(detect(events, config, board_backend("virtual")), events, config)
+
+
+def test_detect_writes_the_same_file_on_the_virtual_board(tmp_path):
+    np.savez(tmp_path / "clip.npz", events=moving_square(3000, 40_000), width=96, height=72)
+    arguments = ["detect", str(tmp_path / "clip.npz"), *OPTIONS]
+    model, board = (
+        CliRunner().invoke(main, arguments + more) for more in ([], ["--backend", "board", "--port", "virtual"])
+    )
+    assert board.exit_code == 0, board.output
+    assert board.stdout == model.stdout
+    assert model.stdout.count("\n") > 3
+
+
+def test_raw_events_of_any_time_and_place(virtual):
+    origin_us = 2**32 - 12_000
+    events = moving_square(1500, 25_000)
+    events["t"] += origin_us
+    events["t"][::50] -= 7000
+    events["x"][5::100], events["y"][7::100] = 128 + 30, 2**16 - 1
+    later = events.copy()
+    later["t"] += 3 * 2**32
+    results = []
+    for backend in (BACKENDS["model"](CONFIG, origin_us), Replay(open_session(plug_in(virtual)), CONFIG, origin_us)):
+        calls = [backend.feed(events), backend.advance(origin_us + 31_000), backend.feed(events[:0])]
+        calls += [backend.feed(later[:700]), backend.flush(), backend.feed(later[700:]), backend.flush()]
+        results.append(([boxes.tolist() for boxes in calls], backend.stats["events"], backend.stats["dropped"]))
+    assert results[0] == results[1]
+    assert results[0][0][0] and results[0][0][5] and results[0][2] == 60
+
+
+def test_a_second_session_forgets_the_first_one_and_its_settings(virtual):
+    cable, events = plug_in(virtual), moving_square(2000, 30_000)
+    first = open_session(cable)
+    Replay(first, replace(CONFIG, tau_m_ms=1, threshold=1, frame_ms=1), 0).feed(events[:500])
+    first.send(bytes(2001))
+    first.exchange()  # and its program dies, in the middle of a command
+    boxes, stats = replay(cable, events)
+    assert_is_the_models(boxes, events)
+    assert stats["link_errors"] == stats["link_retries"] == 0
+
+
+def spoil(fault, one_in):
+    rng, history = random.Random(1), bytearray()
+
+    def on_the_way(data):
+        line = bytearray()
+        for byte in data:
+            history.append(byte)
+            kind = rng.choice(FAULTS) if fault == "all" else fault
+            match kind if rng.random() < 1 / one_in else None:
+                case "corrupted":
+                    line.append(byte ^ rng.randrange(1, 256))
+                case "lost":
+                    pass
+                case "repeated":
+                    line += bytes([byte, byte])
+                case "repeated block":
+                    line += bytes([byte]) + history[-rng.randrange(1, 300) :]
+                case "lost block":
+                    del line[-rng.randrange(1, 1000) :]
+                case None:
+                    line.append(byte)
+        return bytes(line)
+
+    return on_the_way
+
+
+FAULTS = ["corrupted", "lost", "repeated", "lost block", "repeated block"]
+
+
+@pytest.mark.parametrize("fault", [*FAULTS, "all"])
+@pytest.mark.parametrize("direction", ["to_board", "to_host"])
+def test_damage_is_put_right_and_counted(virtual, fault, direction):
+    cable, events = plug_in(virtual), moving_square(1200, 30_000)
+    session = open_session(cable)  # a repeat of its first packet would rightly be reported as a reset
+    setattr(cable, direction, spoil(fault, one_in={"to_board": 800, "to_host": 150}[direction]))
+    boxes, stats = replay(cable, events, session=session)
+    assert_is_the_models(boxes, events)
+    assert stats["link_errors"] and stats["link_retries"]
+
+
+def test_a_session_opens_although_its_first_packets_are_lost(virtual):
+    cable, events, packets = plug_in(virtual), moving_square(1000, 25_000), count()
+    cable.to_board = lambda data: data[:5] if next(packets) in (0, 2) else data
+    assert_is_the_models(replay(cable, events)[0], events)
+
+
+def test_whole_packets_that_come_twice_or_late_change_nothing(virtual):
+    cable, events, history = plug_in(virtual), moving_square(2000, 30_000), []
+
+    def echoing(data):
+        history.append(data)
+        return data + data + history[-3] if len(history) > 8 and len(data) < 600 else data
+
+    cable.to_board = echoing
+    boxes, stats = replay(cable, events)
+    assert_is_the_models(boxes, events)
+    assert stats["link_errors"] == 0
+
+
+def test_frames_larger_than_the_buffers_hold_the_host_back(cramped):
+    events = moving_square(3000, 15_000, side=72)
+    config = replace(CONFIG, threshold=0.1)
+    boxes, stats = replay(plug_in(cramped, latency_s=0.004), events, config)
+    assert_is_the_models(boxes, events, config)
+    assert stats["link_retries"] and not stats["link_errors"]
+
+
+@pytest.mark.parametrize("error", [-0.03, 0.03])
+def test_a_host_whose_baud_rate_is_off(cramped, error):
+    events = moving_square(1000, 25_000)
+    boxes, stats = replay(plug_in(cramped, host_baud=BAUD * (1 + error)), events)
+    assert_is_the_models(boxes, events)
+    assert not stats["link_errors"]
+
+
+@pytest.mark.parametrize("after_bytes", [100, 1500, 2500, 4000])
+def test_a_reset_is_reported(virtual, after_bytes):
+    cable, sent = plug_in(virtual), []
+
+    def resetting(data):
+        if sum(sent) < after_bytes <= sum(sent) + len(data):
+            cable.board.run(1, reset=True)
+        sent.append(len(data))
+        return data
+
+    cable.to_board = resetting
+    with pytest.raises(UserError, match="board was reset"):
+        replay(cable, moving_square(2000, 30_000))
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(transport, "SILENCE_S", 0.06)
+    monkeypatch.setattr(transport, "STALL_S", 0.1)
+
+
+@pytest.mark.parametrize(
+    ("direction", "damage", "message"),
+    [
+        ("to_board", lambda data: b"", "does not answer"),
+        ("to_host", lambda data: b"", "does not answer"),
+        ("to_host", lambda data: b"login: ", "nothing that makes sense"),
+        ("to_board", lambda data: data[:100] + b"\xf6", "nothing has got through"),
+    ],
+)
+def test_a_line_that_fails_during_a_run(virtual, impatient, direction, damage, message):
+    cable = plug_in(virtual)
+    backend = Replay(open_session(cable), CONFIG, 0)
+    setattr(cable, direction, damage)
+    with pytest.raises(UserError, match=message):
+        backend.feed(moving_square(2000, 30_000))
+
+
+def test_ports_with_no_board(impatient, tmp_path):
+    line, port = os.openpty()
+    (tmp_path / "file").touch()
+    for path, message in (
+        (os.ttyname(port), "does not answer"),
+        (tmp_path / "ttyUSB9", "no such port; there are: .*virtual"),
+        (tmp_path / "file", "cannot be used as a serial port"),
+        (tmp_path, "Is a directory"),
+    ):
+        with pytest.raises(UserError, match=message):
+            board_backend(str(path))(CONFIG, 0)
+    os.close(line)
+    os.close(port)
+
+
+def test_a_port_in_use_and_a_board_that_is_unplugged(virtual):
+    with on_terminal(SimulatedBoard(virtual)) as port:
+        backend = board_backend(port)(CONFIG, 0)
+        with pytest.raises(UserError, match="another program"):
+            board_backend(port)(CONFIG, 0)
+    with pytest.raises(UserError, match="unplugged"):
+        backend.flush()
+    backend.close()
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (preset(), "for a 96x72 sensor, not 240x180"),
+        (preset("paper", width=96, height=72), "for the default preset, which differs in .*window"),
+        (replace(CONFIG, lateral_weight=1), "differs in lateral"),
+    ],
+)
+def test_a_bitstream_for_another_configuration(virtual, config, message):
+    with pytest.raises(UserError, match=message):
+        Replay(open_session(plug_in(virtual)), config, 0)
+
+
+def test_the_number_of_engines_need_not_match(virtual):
+    events, config = moving_square(1000, 25_000), replace(CONFIG, engines=2)
+    assert_is_the_models(replay(plug_in(virtual), events, config)[0], events, config)
+
+
+def clear_of_boundaries(events):
+    """Without the events that a stamp 2 µs off would put in another tick or frame."""
+    near = [(events["t"] + 2) % period_us < 4 for period_us in (CONFIG.tick_us, CONFIG.frame_us)]
+    return events[~near[0] & ~near[1]]
+
+
+def listen(cable, frames, config=CONFIG):
+    with LiveSensor(open_session(cable), config) as sensor:
+        boxes = np.concatenate(list(islice(sensor, frames)))
+    return boxes, sensor.stats
+
+
+def test_a_jittered_sensor_loses_nothing_while_frames_are_sent(cramped):
+    cable, events = plug_in(cramped), clear_of_boundaries(moving_square(50_000, 25_000))
+    cable.board.load_sensor(events, events["t"] * 1000 + np.arange(len(events)) % 2 * 500)
+    boxes, stats = listen(cable, 5)
+    assert cable.board.status.sensor_lag_ns < 1000
+    assert (stats["events"], stats["dropped"]) == (len(events), 0)
+    assert_is_the_models(boxes, events, origin_us=0)
+
+
+def test_past_its_rate_every_event_is_processed_or_counted(cramped, caplog):
+    cable, events = plug_in(cramped), moving_square(50_000, 10_000, side=72)
+    cable.board.load_sensor(events)
+    _, stats = listen(cable, 6)
+    assert stats["events"] == cable.board.status.sensor_events == len(events)
+    assert 0 < stats["sensor_dropped"] == stats["dropped"] < len(events)
+    assert "had no room" in caplog.text
+
+
+def test_time_holds_while_the_host_is_away(virtual):
+    """The stall fills every buffer, and is long enough for all neurons and tracks to forget what was lost."""
+    config, cable = replace(CONFIG, frame_ms=1, threshold=0.1), plug_in(virtual)
+    flood, later = moving_square(8000, 40_000, side=72), clear_of_boundaries(moving_square(300, 900))
+    later["t"] += 400_000
+    cable.board.load_sensor(np.concatenate([flood, later]))
+    with LiveSensor(open_session(cable), config) as sensor:
+        cable.board.run(600_000)
+        boxes = np.concatenate(list(islice(sensor, 402)))
+    assert sensor.stats["sensor_dropped"] and sensor.stats["events"] == len(flood) + len(later)
+    expected = detect(later, config, origin_us=0)
+    assert len(expected)
+    np.testing.assert_array_equal(boxes[boxes["frame"] > 300], expected)
+
+
+def test_a_quiet_sensors_frames_close_on_time(virtual):
+    cable = plug_in(virtual)
+    with LiveSensor(open_session(cable), CONFIG) as sensor:
+        times_s = [cable.now_s() for boxes in islice(sensor, 9) if not len(boxes)]
+    assert np.diff(times_s) == pytest.approx([CONFIG.frame_ms / 1000] * 8, abs=3e-4)
+
+
+def test_detect_listens_to_a_virtual_board_until_interrupted(virtual, tmp_path):
+    events = clear_of_boundaries(moving_square(3000, 40_000))
+    np.savez(tmp_path / "clip.npz", events=events, width=96, height=72)
+    expected = CliRunner().invoke(main, ["detect", str(tmp_path / "clip.npz"), *OPTIONS]).stdout.splitlines(True)
+
+    def start(*arguments):
+        return subprocess.Popen([*SNN_RPN, *arguments, *OPTIONS], stdout=subprocess.PIPE, text=True)
+
+    with start("virtual", tmp_path / "clip.npz") as board:
+        try:
+            with start("detect", "--backend", "board", "--port", board.stdout.readline().strip()) as live:
+                lines = list(islice(live.stdout, len(expected)))
+                live.terminate()  # acts as Ctrl-C, which a background job would ignore
+                live.communicate()
+        finally:
+            board.terminate()
+    assert lines == expected
+    assert live.returncode == board.returncode == 0
