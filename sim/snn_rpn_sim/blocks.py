@@ -1,12 +1,12 @@
 """The tests that the core and each of its blocks share."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 import cocotb
 
 from snn_rpn_model.spec.config import Config
-from snn_rpn_sim.scenarios import SCENARIOS
+from snn_rpn_sim.scenarios import SCENARIOS, brief
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import Trace
 
@@ -16,27 +16,34 @@ LEAKY = {"pixel_bits": 8, "pixel_threshold": 1.6, "pixel_tau_ms": 6}
 ODD = {"width": 37, "height": 57, "window": 13, "stride": 7, "bin_px": 3, "tick_us": 256, "stamp_bits": 6}
 ODD |= {"tau_m_ms": 2, "tau_g_ms": 2, "pixel_tau_ms": 3}
 
-# Runs a trace through a design that has just been reset. With `stop_after`, it breaks off and checks nothing.
-Check = Callable[[Testbench, Trace, int | None], Awaitable[None]]
+# Runs a trace through a design that has just been reset. Given keywords that stop `transfer` early, it checks nothing.
+Check = Callable[..., Awaitable[None]]
 
 
-def scenario_tests(check: Check) -> tuple[Any, Any]:
-    """cocotb tests for each scenario and for a reset in mid-stream. Assign them to names in the bench's module."""
+def scenario_tests(check: Check, sweeping_after: Sequence[int] = ()) -> tuple[Any, Any]:
+    """cocotb tests for each scenario and for resets in mid-stream. Assign them to names in the bench's module.
 
-    async def play(bench: Testbench, name: str, stop_after: int | None = None) -> None:
-        trace = Trace(SCENARIOS[name](bench.config, bench.random))
+    A reset comes in a stall, as an item goes in, and when one has been refused for each of `sweeping_after` clocks.
+    """
+
+    async def play(bench: Testbench, trace: Trace, **stop: int | None) -> None:
         await bench.reset(trace.config, trace.scenario.origin_us)
-        await check(bench, trace, stop_after)
+        await check(bench, trace, **stop)
+        bench.save_coverage()
 
     @cocotb.test(name="scenario")
     @cocotb.parametrize(name=[cocotb.Param(name, name) for name in SCENARIOS])
     async def scenario(dut: Any, name: str) -> None:
-        await play(Testbench(dut, name), name)
+        bench = Testbench(dut, name)
+        await play(bench, Trace(SCENARIOS[name](bench.config, bench.random)))
 
     @cocotb.test(name="reset_in_mid_stream")
     async def reset_in_mid_stream(dut: Any) -> None:
         """The same stream again after the reset would trip over any state left from before it."""
-        for stop_after in (150, None):
-            await play(Testbench(dut, "reset"), "traffic", stop_after)
+        bench = Testbench(dut, "reset")
+        trace = Trace(brief(bench.config, bench.random))
+        for refused_clocks in (None, 0, *sweeping_after):
+            await play(bench, trace, stop_after=40, stop_refused=refused_clocks)
+            await play(bench, trace)
 
     return scenario, reset_in_mid_stream

@@ -68,6 +68,12 @@ def _wandering(config: Config, random: Random, start_us: int, ticks: int) -> lis
     return sorted(words)
 
 
+def brief(config: Config, random: Random) -> Scenario:
+    """A few frames, short enough to play many times."""
+    words = [*_wandering(config, random, 0, 12), Word(0, kind=Kind.FLUSH)]
+    return Scenario(_lively(config, threshold=0.3), words)
+
+
 @_scenario
 def traffic(config: Config, random: Random) -> Scenario:
     return Scenario(_lively(config, weight=0.7), _wandering(config, random, 0, 40))
@@ -122,8 +128,9 @@ def stamp_wrap(config: Config, random: Random) -> Scenario:
     ages = [base + step for base in (horizon, 2 * horizon) for step in (-1, 0, 1, 2, 3)]
     words = [Word(tick * tick_us, 0, 0) for tick in range(0, max(ages) + 12, horizon // 2)]
     for age in ages:
-        pixel, start = _anywhere(config, random), random.randrange(4)
-        words += [Word((start + tick) * tick_us, *pixel) for tick in (0, age, age + 2) for _ in range(4)]
+        (x, y), start = _anywhere(config, random), random.randrange(4)
+        words += [Word((start + tick) * tick_us, x, y) for tick in (0, age, age + 2) for _ in range(4)]
+        words += [Word((start + age) * tick_us, abs(x - 1), y)] * 4  # it reaches the neuron while the other is dead
     changes = {"dead_time_ms": horizon * tick_us / 1000, "frame_ms": max(horizon * tick_us / 2000, 1)}
     return Scenario(_lively(config, threshold=0.05, weight=4, **changes), sorted(words))
 
@@ -158,4 +165,5 @@ def disorder(config: Config, random: Random) -> Scenario:
         odd = [word._replace(t=word.t - random.randrange(10**7)), word._replace(kind=Kind.TIME)]
         rare = [word._replace(kind=Kind.FLUSH), word._replace(t=frame_edge), word._replace(t=frame_edge - 1)]
         words += random.choices([word, *odd, *rare], [200, 20, 10, 1, 1, 2])
+    words.insert(len(words) // 2, Word(0, kind=Kind.FLUSH))
     return Scenario(config, words, origin_us)

@@ -5,6 +5,7 @@ import os
 import random
 from collections.abc import Iterator, Sequence
 from itertools import repeat, zip_longest
+from pathlib import Path
 from typing import Any
 
 from cocotb.triggers import Timer
@@ -13,6 +14,7 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import register_values
 
 SETUP_VARIABLE = "SNN_RPN_BENCH"
+COVERAGE_FILE = "covered.txt"
 QUIET_CLOCKS = 48  # more than any block's latency
 STUCK_CLOCKS = 200_000  # more than any clear or read-out of the sensors in the benches
 
@@ -60,10 +62,12 @@ class Testbench:
         outputs: Sequence[str] = ("o",),
         ragged: bool = True,
         stop_after: int | None = None,
+        stop_refused: int | None = None,
     ) -> dict[str, list[int]]:
         """Sends each input stream its payloads, and returns those of the output streams once all is quiet.
 
-        `stop_after` breaks off at the first stall once that many items have gone in.
+        `stop_after` breaks off once that many items have gone in: at the first stall or, with `stop_refused`,
+        when an item has been refused for that many clocks.
         """
         sources = [_Source(self.dut, name, items, self._pace(ragged)) for name, items in inputs.items()]
         sinks = [_Sink(self.dut, name, self._pace(ragged)) for name in outputs]
@@ -81,7 +85,8 @@ class Testbench:
             else:
                 quiet = 0
             await self.edge()
-            if stop_after is not None and first.sent >= stop_after and any(sink.stalled for sink in sinks):
+            stops = any(sink.stalled for sink in sinks) if stop_refused is None else first.refused == stop_refused
+            if stops and stop_after is not None and first.sent >= stop_after:
                 break
         return {name: sink.items for name, sink in zip(outputs, sinks, strict=True)}
 
@@ -89,6 +94,11 @@ class Testbench:
         assert expected, "the stimulus gives no output, so the bench would prove nothing"
         for index, (ours, model) in enumerate(zip_longest(actual, expected, fillvalue="nothing")):
             assert ours == model, f"item {index} is {ours}, but the model gives {model} (seed {self.seed})"
+
+    def save_coverage(self) -> None:
+        """Leaves the runner all that a `watched` design has seen so far."""
+        if hasattr(self.dut, "covered"):
+            Path(COVERAGE_FILE).write_text(str(self.dut.covered.value))
 
     def _pace(self, ragged: bool) -> Iterator[bool]:
         """Whether an end takes part in each clock: spells at full rate, with hiccups, and nearly stopped."""
@@ -108,6 +118,7 @@ class _Source(_Port):
     def __init__(self, dut: Any, name: str, items: Sequence[int], pace: Iterator[bool]) -> None:
         super().__init__(dut, name, pace)
         self._items, self._offering, self._valid, self.sent = items, False, False, 0
+        self.refused: int | None = None  # clocks for which the item has waited: 0 as it moves, None with no item
 
     @property
     def done(self) -> bool:
@@ -126,6 +137,7 @@ class _Source(_Port):
 
     def sample(self) -> bool:
         moves = self._offering and bool(self.ready.value)
+        self.refused = 0 if moves else (self.refused or 0) + 1 if self._offering else None
         if moves:
             self._offering, self.sent = False, self.sent + 1
         return moves

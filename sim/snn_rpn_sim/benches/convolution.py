@@ -5,12 +5,13 @@ from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.convolution import Convolution
 from snn_rpn_hdl.tokens import Token, cell_layout, window_token
 from snn_rpn_sim.blocks import ODD, SMALL, scenario_tests
+from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import Trace, pack
 
 CASES = {
-    "four-engines-lateral": (replace(SMALL, lateral_weight=0.4), Convolution),
-    "one-engine": (replace(SMALL, **ODD, engines=1), Convolution),
+    "four-engines-lateral": (replace(SMALL, lateral_weight=0.4), watched(Convolution)),
+    "one-engine": (replace(SMALL, **ODD, engines=1), watched(Convolution)),
 }
 
 
@@ -31,13 +32,13 @@ def _by_spike(banking: Banking, outputs: list[int]) -> list[Any]:
     return items
 
 
-async def check(bench: Testbench, trace: Trace, stop_after: int | None) -> None:
+async def check(bench: Testbench, trace: Trace, **stop: int | None) -> None:
     config, tokens = bench.config, list(trace.tokens("spike"))
     inputs = [
         pack(window_token(config), kind=kind, **trace.windows(step.spike if step else (9, 9))) for kind, step in tokens
     ]
-    outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, stop_after=stop_after)
-    if stop_after is None:
+    outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, **stop)
+    if not stop:
         expected = [
             (pack(cell_layout(config), **trace.windows(step.spike)["cell"]), step.fired) if step else kind
             for kind, step in tokens
@@ -46,4 +47,4 @@ async def check(bench: Testbench, trace: Trace, stop_after: int | None) -> None:
         bench.compare(_by_spike(Banking(config), outputs["o"]), expected)
 
 
-scenario, reset_in_mid_stream = scenario_tests(check)
+scenario, reset_in_mid_stream = scenario_tests(check, sweeping_after=range(12, 17))

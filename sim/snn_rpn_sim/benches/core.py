@@ -1,6 +1,7 @@
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import cocotb
 
@@ -8,16 +9,22 @@ from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
+from snn_rpn_model.spec.tables import COEFFICIENT_BITS, Decay
 from snn_rpn_sim.blocks import LEAKY, ODD, SMALL, scenario_tests
+from snn_rpn_sim.coverage import watched
+from snn_rpn_sim.scenarios import SCENARIOS
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import Trace, unpack_frames
 
 CASES = {
-    "default": (replace(preset("default"), width=64, height=33), Core),
-    "paper-lateral": (replace(preset("paper"), width=50, height=38, pixel_threshold=1.5, lateral_weight=0.5), Core),
+    "default": (replace(preset("default"), width=64, height=33), watched(Core)),
+    "paper-lateral": (
+        replace(preset("paper"), width=50, height=38, pixel_threshold=1.5, lateral_weight=0.5),
+        watched(Core),
+    ),
     "two-engines-compact": (
         replace(SMALL, **LEAKY | ODD | {"height": 32}, engines=2, lateral_weight=0.3),
-        partial(Core, fabric=COMPACT),
+        watched(partial(Core, fabric=COMPACT)),
     ),
 }
 
@@ -35,14 +42,14 @@ async def read(bench: Testbench, name: str) -> int:
     return int(bench.dut.bus__read_data.value)
 
 
-async def check(bench: Testbench, trace: Trace, stop_after: int | None) -> None:
+async def check(bench: Testbench, trace: Trace, **stop: int | None) -> None:
     # Other time constants than the build's, so that the tables must be written.
     faster = {name: getattr(trace.config, name) * 0.8 for name in ("tau_m_ms", "tau_g_ms", "pixel_tau_ms")}
     trace = Trace(replace(trace.scenario, config=replace(trace.config, **faster)))
     for address, value in register_writes(trace.config, trace.scenario.origin_us):
         await write(bench, address, value)
-    outputs = await bench.transfer({"i": trace.input_words}, ragged=trace.scenario.ragged, stop_after=stop_after)
-    if stop_after is None:
+    outputs = await bench.transfer({"i": trace.input_words}, ragged=trace.scenario.ragged, **stop)
+    if not stop:
         expected = [(step.closed_frame, step.proposals) for step in trace.steps if step.closed_frame]
         assert any(proposals for _, proposals in expected), "no neuron fires, so the bench would prove little"
         bench.compare(unpack_frames(bench.config, outputs["o"]), expected)
@@ -61,6 +68,22 @@ async def registers_start_from_the_configuration_and_hold_what_is_written(dut: A
         await write(bench, register.address, value)
         expected[register.name] = value % 2 ** register.bits(bench.config)
     bench.compare([(name, await read(bench, name)) for name in REGISTERS], list(expected.items()))
+
+
+@cocotb.test()
+async def tables_that_amplify_saturate_the_potential(dut: Any) -> None:
+    """No time constants give such tables, but a host may write them."""
+    bench = Testbench(dut)
+    table = [
+        Decay(leak=2**COEFFICIENT_BITS - 1, charge=2 ** (COEFFICIENT_BITS - 1), fade=400)
+    ] * bench.config.horizon_ticks
+    with (
+        patch("snn_rpn_model.convolution.decay_table", return_value=table),
+        patch("snn_rpn_model.spec.registers.decay_table", return_value=table),
+    ):
+        await bench.reset()
+        await check(bench, Trace(SCENARIOS["saturation"](bench.config, bench.random)))
+    bench.save_coverage()
 
 
 scenario, reset_in_mid_stream = scenario_tests(check)

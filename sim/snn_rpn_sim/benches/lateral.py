@@ -6,10 +6,11 @@ import cocotb
 from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.lateral import Lateral
 from snn_rpn_sim.blocks import SMALL
+from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import pack
 
-CASES = {"one-engine": (replace(SMALL, engines=1, lateral_weight=1), Lateral)}
+CASES = {"one-engine": (replace(SMALL, engines=1, lateral_weight=1), watched(Lateral))}
 
 
 @cocotb.test()
@@ -40,3 +41,4 @@ async def counts_each_neurons_marked_neighbours(dut: Any) -> None:
         dut.start.value = 0
         counts = [(x, y, sum(max(abs(x - column), abs(y - row)) == 1 for column, row in marked)) for x, y in layer]
         bench.compare(await until_idle(), [item for item in counts if item[2]])
+    bench.save_coverage()

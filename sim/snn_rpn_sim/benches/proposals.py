@@ -4,10 +4,11 @@ from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.proposals import ProposalBuffer
 from snn_rpn_hdl.tokens import Token, proposal_layout
 from snn_rpn_sim.blocks import SMALL, scenario_tests
+from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import Step, Trace, pack
 
-CASES = {"trimmed": (SMALL, ProposalBuffer)}
+CASES = {"trimmed": (SMALL, watched(ProposalBuffer))}
 
 
 def _spike(banking: Banking, trace: Trace, step: Step) -> dict[str, Any]:
@@ -18,15 +19,15 @@ def _spike(banking: Banking, trace: Trace, step: Step) -> dict[str, Any]:
     return {"counts": 1, "cell": trace.windows(step.spike or (0, 0))["cell"], "marks": marks}
 
 
-async def check(bench: Testbench, trace: Trace, stop_after: int | None) -> None:
+async def check(bench: Testbench, trace: Trace, **stop: int | None) -> None:
     banking, layout = Banking(bench.config), proposal_layout(bench.config)
     inputs = [
         pack(banking.token, kind=kind, **_spike(banking, trace, step) if step else {})
         for kind, step in trace.tokens("spike")
         if kind != Token.TICK
     ]
-    outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, stop_after=stop_after)
-    if stop_after is None:
+    outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, **stop)
+    if not stop:
         actual = [
             "end" if p.ends_frame else (p.column, p.row, list(p.counts)) for p in map(layout.from_bits, outputs["o"])
         ]

@@ -5,21 +5,22 @@ from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_hdl.refractory import Refractory
 from snn_rpn_hdl.tokens import pixel_token
 from snn_rpn_sim.blocks import LEAKY, SMALL, scenario_tests
+from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import Trace, pack_pixel, unpack_pixel
 
 CASES = {
-    "leaky": (replace(SMALL, **LEAKY), Refractory),
-    "compact": (replace(SMALL, width=33, height=32), partial(Refractory, fabric=COMPACT)),
+    "leaky": (replace(SMALL, **LEAKY), watched(Refractory)),
+    "compact": (replace(SMALL, width=33, height=32), watched(partial(Refractory, fabric=COMPACT))),
 }
 
 
-async def check(bench: Testbench, trace: Trace, stop_after: int | None) -> None:
+async def check(bench: Testbench, trace: Trace, **stop: int | None) -> None:
     layout = pixel_token(bench.config)
     inputs = [pack_pixel(layout, item) for item in trace.pixels("event")]
-    outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, stop_after=stop_after)
-    if stop_after is None:
+    outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, **stop)
+    if not stop:
         bench.compare([unpack_pixel(layout, bits) for bits in outputs["o"]], trace.pixels("spike"))
 
 
-scenario, reset_in_mid_stream = scenario_tests(check)
+scenario, reset_in_mid_stream = scenario_tests(check, sweeping_after=[24])
