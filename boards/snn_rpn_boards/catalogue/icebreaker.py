@@ -9,6 +9,6 @@ BOARD = Board(
     clock_mhz={"host": 25.5},
     aer_pins=pmod_pins(0, 1),
     programmer=["iceprog"],
-    buffers={"input_bytes": 512, "output_words": 512, "sensor_words": 256},
+    buffers={"input_bytes": 512, "output_words": 512, "sensor_words": 1024},
     parameters={"engines": 2},
 )
