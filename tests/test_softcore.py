@@ -1,19 +1,23 @@
 """The C clustering against the model: widely on this machine, and then on the processor and through a board."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pytest
 
 from snn_rpn import detect, preset
-from snn_rpn.board import board_backend
+from snn_rpn.board import LiveSensor, board_backend
+from snn_rpn.board.transport import READ_TIMEOUT_S, Transport
+from snn_rpn_boards import catalogue
 from snn_rpn_boards.cores import make_core
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
 from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_sim.board import SimulatedBoard
+from snn_rpn_sim.cable import Cable
 from snn_rpn_sim.compiled import ACCEPTS, OFFERS
 from snn_rpn_sim.softcore.frames import COUNTS, EAGER, SHAPES, hard_frame, random_frames, random_settings
 from snn_rpn_sim.softcore.native import NativeClustering
@@ -90,9 +94,41 @@ def test_processor_with_stalls_resets_and_new_settings(name):
     assert boxes > 100
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "counts", "most_clocks"),
+    [
+        ("default", "stairs", "ragged", 1_700_000),
+        ("default", "chequers", "rising", 1_700_000),
+        ("paper", "all", "rising", 100_000),
+    ],
+)
+def test_the_hardest_frames_end_within_a_frame_period_on_the_ulx3s(name, shape, counts, most_clocks):
+    """benchmarks/softcore_clocks.py finds which frames these are."""
+    config = replace(BUILDS[name], **EAGER)
+    processor = ProcessorClustering(config, full_tracks=bool(config.bins))
+    assert len(processor.feed(hard_frame(config, shape, counts)))
+    assert most_clocks / 4 < processor.slowest_frame_clocks <= most_clocks
+    assert most_clocks < config.frame_us * catalogue.load("ulx3s").clock_mhz["softcore"]
+
+
 def test_a_layer_too_large_for_the_processors_memory_is_refused():
     with pytest.raises(UserError, match=r"soft-core does not fit: it would need [\d,]+ KiB"):
         make_core(preset(width=1280, height=720, window=8, stride=6, bin_px=2, threshold=5), "softcore")
+
+
+def test_a_live_sensor_outruns_the_processor(monkeypatch):
+    """Each frame lasts 6,000 of this board's clocks, and takes longer. Events are lost, and counted; nothing hangs."""
+    monkeypatch.setattr("snn_rpn.board.live.STATS_PERIOD_S", 0.02)  # counters are read while it is never idle
+    config = preset(width=48, height=36, frame_ms=1, dead_time_ms=0, **EAGER)
+    rng, events = np.random.default_rng(0), np.zeros(200_000, EVENT)
+    events["t"] = np.arange(len(events)) * 5
+    events["x"], events["y"] = rng.integers(48, size=len(events)), rng.integers(36, size=len(events))
+    cable = Cable(SimulatedBoard(virtual_model(config, core=make_core(config, "softcore"))), READ_TIMEOUT_S, 0.001)
+    cable.board.load_sensor(events)
+    with LiveSensor(Transport(cable, "cable", cable.now_s), config) as sensor:
+        boxes = np.concatenate(list(islice(sensor, 30)))
+    assert 0 < sensor.stats["sensor_dropped"] < sensor.stats["events"] < len(events) / 2
+    assert len(boxes) >= 20
 
 
 def test_road_inbound_through_the_virtual_board(load_clip):

@@ -16,7 +16,7 @@ from snn_rpn_model.spec.softcore import BOX_FIELDS, CLUSTERING_SETTINGS
 from snn_rpn_model.spec.words import OUTPUT_BITS, POSITION_BITS, record_words
 
 MAX_DATA_BYTES = 256 * 1024  # a larger memory would not answer in one clock
-# No call is deeper than four `cut`s with the three functions above them and two below.
+# The deepest calls: three functions lead to `cut`, and six more are `cut` itself or below it.
 CALL_DEPTH, FRAME_BYTES = 9, 320
 FLAGS = [
     *("-target", "riscv32-freestanding", "-mcpu=generic_rv32+m", "-std=c99", "-O2", "-g0", "-fno-sanitize=all"),
@@ -87,6 +87,7 @@ def _config_header(config: Config) -> str:
         "COUNT_BITS": config.count_bits,
         "RECORD_WORDS": record_words(config),
     }
+    settings = ", ".join(str(register.value(config)) for register in CLUSTERING_SETTINGS)
     lines = [
         "/* Written by snn-rpn for one set of build parameters. */",
         *(f"#define SNN_{name} {value}" for name, value in constants.items()),
@@ -101,7 +102,7 @@ def _config_header(config: Config) -> str:
         *(f"    int32_t {register.name}; /* {register.meaning} */" for register in CLUSTERING_SETTINGS),
         "} snn_settings;",
         "",
-        f"#define SNN_DEFAULT_SETTINGS {{{', '.join(str(register.value(config)) for register in CLUSTERING_SETTINGS)}}}",
+        f"#define SNN_DEFAULT_SETTINGS {{{settings}}}",
     ]
     return "\n".join(lines) + "\n"
 

@@ -69,7 +69,7 @@ class System(wiring.Component):
             self.listening.eq(link.listen),
             stamper.listen.eq(link.listen),
             link.sensor_dropped.eq(stamper.dropped),
-            link.core_ready.eq(core.i.ready & ~core.clearing),
+            link.core_ready.eq(getattr(core, "network_ready", core.i.ready) & ~core.clearing),
         ]
 
         # One register before the core takes a word from either source, the host's first.

@@ -6,7 +6,7 @@ from snn_rpn_boards.ecp5 import Ecp5
 BOARD = Board(
     family=Ecp5(),
     devices={"25F": ULX3S_25F_Platform, "45F": ULX3S_45F_Platform, "85F": ULX3S_85F_Platform},
-    clock_mhz={"host": 100, "softcore": 50},
+    clock_mhz={"host": 100, "softcore": 60},
     aer_pins=[f"gpio_0:{pair}{side}" for pair in range(8) for side in "+-"],
     programmer=["openFPGALoader", "--board", "ulx3s"],
     buffers={"input_bytes": 2048, "output_words": 512, "sensor_words": 1024},

@@ -4,6 +4,7 @@ from typing import Any
 
 from amaranth import Module
 from amaranth.lib import wiring
+from amaranth.lib.wiring import Out
 
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.fabric import FAST, Fabric
@@ -16,11 +17,12 @@ class SoftCore(wiring.Component):
     """`Core`, with its ports and its rules, but frames hold boxes. Events flow on while a frame is being clustered.
 
     In that time `i.ready` waits for `i.valid`, so that a quiet input still means that every closed frame has left.
+    `network_ready` does not wait: a processor that is never idle must not keep a host from the counters.
     """
 
     def __init__(self, config: Config, firmware: Firmware, fabric: Fabric = FAST) -> None:
         self._core, self._clusterer = Core(config, fabric), Clusterer(config, firmware)
-        super().__init__(dict(self._core.signature.members))
+        super().__init__({**self._core.signature.members, "network_ready": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -32,6 +34,7 @@ class SoftCore(wiring.Component):
             core.i.valid.eq(self.i.valid),
             core.i.payload.eq(self.i.payload),
             self.i.ready.eq(core.i.ready & (self.i.valid | ~clusterer.busy)),
+            self.network_ready.eq(core.i.ready),
             self.clearing.eq(core.clearing),
             self.bus.read_data.eq(core.bus.read_data | clusterer.bus.read_data),
         ]

@@ -26,6 +26,7 @@ CPU_OUTPUTS = (
     *(f"{DATA_CACHE}__io_cpu_writeBack_{name}" for name in ("address", "isValid", "storeData")),
 )
 
+PREFETCH_WORDS = 8  # fetched past the last jump and thrown away, but an X among them would reach the program counter
 PORT_BASE = 1 << 31
 PORT_ADDRESS_BITS = 5
 # As the processor sees it. It tries an access again and again, until `ready` is high in the same clock as `valid`.
@@ -68,10 +69,9 @@ class Processor(wiring.Component):
 
     def _code_memory(self, m: Module) -> dict[str, Any]:
         code = self._firmware.code
-        m.submodules.code = memory = Memory(shape=32, depth=len(code), init=code)
+        m.submodules.code = memory = Memory(shape=32, depth=len(code) + PREFETCH_WORDS, init=code)
         reader = memory.read_port()
         address, fetch_stuck, decode_stuck, decoded = Signal(32), Signal(), Signal(), Signal(32, reset_less=True)
-        # The pipeline fetches a few words past the last jump, and throws them away.
         m.d.comb += [reader.addr.eq(address[2:]), reader.en.eq(~fetch_stuck)]
         with m.If(~decode_stuck):
             m.d.sync += decoded.eq(reader.data)

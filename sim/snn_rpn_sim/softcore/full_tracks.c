@@ -5,10 +5,11 @@
 
 void end_frame_with_full_tracks(snn_clustering *c, const snn_settings *settings, uint32_t frame, snn_box_sink *sink,
                                 void *context) {
+    const int32_t width = ONE * SNN_WIDTH;
     c->track_count = 2 * SNN_MOST_PIECES;
     for (int32_t n = 0; n < c->track_count; n++) {
         snn_track *track = c->tracks[n];
-        snn_corners box = {{n - ONE * SNN_WIDTH, -2 * ONE * SNN_WIDTH}, {ONE * SNN_WIDTH, ONE * (SNN_WIDTH + SNN_HEIGHT)}};
+        snn_corners box = {{n - width, -2 * width}, {width, width + ONE * SNN_HEIGHT}};
         track->box = track->start = box;
         track->velocity[X] = track->velocity[Y] = track->vouched = 0;
         track->life = 64;

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 from amaranth import Module
-from amaranth.lib import wiring
-from amaranth.lib.wiring import Out
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
 
 from snn_rpn_boards.firmware import compile_firmware, firmware_sources
 from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.tools import cached
+from snn_rpn_hdl.registers import BUS
 from snn_rpn_hdl.softcore.clusterer import Clusterer
+from snn_rpn_hdl.tokens import OUTPUT_WORD
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, Boxes, Proposals
 from snn_rpn_model.spec.softcore import BoxDecoder, softcore_writes
@@ -26,13 +28,13 @@ class LoneClusterer(wiring.Component):
     """A `Clusterer` that passes for a core with a harness or a bench: its input is quiet only when it has finished."""
 
     def __init__(self, config: Config, sources: dict[str, str] | None = None) -> None:
-        self._clusterer = Clusterer(config, compile_firmware(sources or firmware_sources(config)))
-        members = self._clusterer.signature.members
-        super().__init__({name: members[name] for name in ("i", "o", "bus")} | {"clearing": Out(1)})
+        self._config, self._firmware = config, compile_firmware(sources or firmware_sources(config))
+        words = stream.Signature(OUTPUT_WORD)
+        super().__init__({"i": In(words), "o": Out(words), "bus": In(BUS), "clearing": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.clusterer = clusterer = self._clusterer
+        m.submodules.clusterer = clusterer = Clusterer(self._config, self._firmware)
         wiring.connect(m, clusterer.o, wiring.flipped(self.o))
         wiring.connect(m, wiring.flipped(self.bus), clusterer.bus)
         m.d.comb += [

@@ -85,7 +85,7 @@ struct snn_clustering {
     snn_count counts[SNN_ROWS][SNN_COLUMNS][2][SNN_BINS];
 #endif
     snn_cell group[SNN_NEURONS];
-    uint8_t fired[(SNN_ROWS + 2) * (SNN_COLUMNS + 2)]; /* a ring of places that stay empty spares checks at the border */
+    uint8_t fired[(SNN_ROWS + 2) * (SNN_COLUMNS + 2)]; /* a ring of empty places spares checks at the border */
 };
 
 #ifdef __cplusplus

@@ -14,7 +14,7 @@ typedef struct {
     const snn_sum *bins;
     int32_t first, end; /* the bins that are its own; some at either end may be empty */
     int32_t spikes;
-    int32_t low, high;               /* the bins left once each end is trimmed */
+    int32_t low, high;                /* the bins left once each end is trimmed */
     snn_wide low_excess, high_excess; /* still to be cut from the first and the last of those, in 1/ONE spikes */
 } profile;
 
@@ -115,14 +115,16 @@ static int32_t stagger(const profile *one, const profile *other, int32_t full) {
     return full * (shorter - overlap) / shorter;
 }
 
-static inline bool is_below(valley dip, int32_t share) { return (snn_wide)dip.floor * ONE < (snn_wide)dip.peak * share; }
+static inline bool is_below(valley dip, int32_t share) {
+    return (snn_wide)dip.floor * ONE < (snn_wide)dip.peak * share;
+}
 
 /* Tells whether the deepest valley along an axis parts two objects, and if so fills in the sides. */
 static bool split(snn_clustering *c, const snn_settings *settings, const part *whole, int axis, int depth,
                   part sides[2]) {
-    const profile *along = &whole->along[axis], *across = &whole->along[X];
+    const profile *along = &whole->along[axis], *columns = &whole->along[X];
     valley dip = deepest_valley(along, c->peaks);
-    int32_t wider_side = most(dip.at - across->low, across->high - dip.at - 1);
+    int32_t wider_side = most(dip.at - columns->low, columns->high - dip.at - 1);
     int32_t limit = axis == X && is_upright(wider_side, length(&whole->along[Y])) ? settings->valley : 0;
     if (!is_below(dip, limit + settings->stagger)) return false;
 
@@ -131,7 +133,8 @@ static bool split(snn_clustering *c, const snn_settings *settings, const part *w
     if (middle == whole->start || middle == whole->stop) return false;
     sides[0].start = whole->start, sides[0].stop = sides[1].start = middle, sides[1].stop = whole->stop;
     divide_profile(c, &whole->along[!axis], sides, !axis, trim_of(settings, !axis), depth);
-    if (!is_below(dip, limit + stagger(&sides[0].along[!axis], &sides[1].along[!axis], settings->stagger))) return false;
+    limit += stagger(&sides[0].along[!axis], &sides[1].along[!axis], settings->stagger);
+    if (!is_below(dip, limit)) return false;
     measure(&sides[0].along[axis], along->bins, along->first, place * SNN_BINS, trim_of(settings, axis));
     measure(&sides[1].along[axis], along->bins, place * SNN_BINS, along->end, trim_of(settings, axis));
     return true;
@@ -146,7 +149,8 @@ static inline int32_t bin_edge_px(uint32_t bin, int axis) {
 static void in_pixels(const profile *p, int axis, snn_corners *box) {
     uint32_t first = (uint32_t)p->low, last = (uint32_t)p->high - 1;
     int32_t start = bin_edge_px(first, axis), stop = bin_edge_px(last + 1, axis);
-    int32_t low_share = (int32_t)(p->low_excess / p->bins[first]), high_share = (int32_t)(p->high_excess / p->bins[last]);
+    int32_t low_share = (int32_t)(p->low_excess / p->bins[first]);
+    int32_t high_share = (int32_t)(p->high_excess / p->bins[last]);
     box->low[axis] = start * ONE + low_share * (bin_edge_px(first + 1, axis) - start);
     box->high[axis] = stop * ONE - high_share * (stop - bin_edge_px(last, axis));
 }

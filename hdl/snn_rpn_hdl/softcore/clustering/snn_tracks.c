@@ -8,9 +8,12 @@ enum { EVIDENCE_FRAMES = 4, LIFE_PER_SIGHTING = 2, LIFE_TO_SHARE = 4, TRAVEL_FRA
 static inline int32_t magnitude(int32_t value) { return value < 0 ? -value : value; }
 static inline int32_t size(const snn_corners *box, int axis) { return box->high[axis] - box->low[axis]; }
 
+/* Two stretches overlap by half of the shorter just when its middle lies in the longer, which takes fewer branches. */
 static inline bool meet_along(const snn_corners *one, const snn_corners *other, int axis) {
-    int32_t overlap = least(one->high[axis], other->high[axis]) - most(one->low[axis], other->low[axis]);
-    return 2 * overlap >= size(one, axis) || 2 * overlap >= size(other, axis);
+    int32_t twice_apart = magnitude((one->low[axis] - other->low[axis]) + (one->high[axis] - other->high[axis]));
+    int32_t one_size = size(one, axis), other_size = size(other, axis);
+    int32_t outside_both = (one_size - twice_apart) & (other_size - twice_apart); /* only the signs count */
+    return (outside_both | one_size | other_size) >= 0;
 }
 
 /* Whether, along both axes, two boxes overlap by half of the shorter. */
@@ -72,7 +75,8 @@ static inline bool is_walker(const snn_track *track) {
 }
 
 static inline int32_t shift_of(const snn_track *track, const snn_track *other, int axis, int32_t low, int32_t high) {
-    bool owns_low = track->box.low[axis] < other->box.low[axis], owns_high = track->box.high[axis] > other->box.high[axis];
+    bool owns_low = track->box.low[axis] < other->box.low[axis];
+    bool owns_high = track->box.high[axis] > other->box.high[axis];
     return owns_low == owns_high ? (low + high) >> 1 : owns_low ? low : high;
 }
 
@@ -88,7 +92,8 @@ static bool share(snn_track *host, snn_track *guest) {
     /* Each keeps its size, and moves with the edge of the piece that is its own. */
     for (int axis = X; axis <= Y; axis++) {
         int32_t low = host->seen.low[axis] - both.low[axis], high = host->seen.high[axis] - both.high[axis];
-        int32_t host_shift = shift_of(host, guest, axis, low, high), guest_shift = shift_of(guest, host, axis, low, high);
+        int32_t host_shift = shift_of(host, guest, axis, low, high);
+        int32_t guest_shift = shift_of(guest, host, axis, low, high);
         host->seen.low[axis] = host->box.low[axis] + host_shift;
         host->seen.high[axis] = host->box.high[axis] + host_shift;
         guest->seen.low[axis] = guest->box.low[axis] + guest_shift;
