@@ -18,7 +18,7 @@ with TemporaryDirectory() as scratch:
     shutil.copy(verilog, folder / "ip.v")
     run_tool("yosys", "-q", "-p", f"read_verilog ip.v; synth_ecp5 -top {verilog.stem} -json ip.json", folder=folder)
     chip = ["--25k", "--speed", "6", "--package", "CABGA381", "--out-of-context"]
-    goal = ["--freq", "100", "--timing-allow-fail", "--seed", "1"]
+    goal = ["--freq", "100", "--timing-allow-fail", "--seed", "1", "--placer", "static"]
     run_tool("nextpnr-ecp5", *chip, *goal, "--json", "ip.json", "--report", "report.json", folder=folder)
     report = json.loads((folder / "report.json").read_text())
 

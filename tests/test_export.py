@@ -1,0 +1,225 @@
+"""`snn-rpn export`: every check runs on the files that the command wrote."""
+
+import re
+import shutil
+import subprocess
+import sys
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from snn_rpn import preset
+from snn_rpn.cli import main
+from snn_rpn.export import Ip
+from snn_rpn.export.folder import render
+from snn_rpn_boards.tools import run_tool
+from snn_rpn_hdl.axi.wrapper import AxiWrapper
+from snn_rpn_model.spec.axi import AXI_REGISTERS
+from snn_rpn_model.spec.config_file import read_parameters
+from snn_rpn_model.spec.formats import EVENT
+from snn_rpn_model.spec.registers import REGISTERS, register_writes
+from snn_rpn_model.spec.words import InputEncoder, Kind
+from snn_rpn_sim import runner, simulators
+
+SETTINGS = "stamp_bits=5 dead_time_ms=3 tau_g_ms=9 threshold=1.3 min_spikes=4 min_density=0"
+TINY = f"--name top --sensor 36x32 --frame-ms 5.003 {' '.join(f'--set {each}' for each in SETTINGS.split())}"
+OPTIONS = {
+    "events": TINY,
+    "evt2": f"{TINY} --input evt2",
+    "softcore": f"{TINY} --clustering softcore",
+    "default": "",
+    "paper": "--preset paper --set lateral_weight=0.5 --set engines=2 --input evt2 --name left",
+}
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def export(*arguments):
+    return CliRunner().invoke(main, ["export", *map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def exported(tmp_path_factory):
+    @cache
+    def folder(kind):
+        path = tmp_path_factory.mktemp(kind) / "my [ip] $1"
+        result = export(*OPTIONS[kind].split(), "-o", path)
+        assert result.exit_code == 0 and not result.stdout, result.stderr
+        return path
+
+    return folder
+
+
+def rtl(folder):
+    (path,) = (folder / "rtl").glob("*.v")
+    return path
+
+
+def config_of(folder):
+    return preset(**read_parameters(folder / "config.toml"))
+
+
+def shell(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+
+def compile_c(folder, *arguments):
+    strict = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
+    result = shell(sys.executable, "-m", "ziglang", "cc", *strict, *arguments, "-o", "program", cwd=folder)
+    assert result.returncode == 0, result.stderr
+    return folder / "program"
+
+
+@pytest.mark.parametrize("simulator", ["icarus", "verilator"])
+@pytest.mark.parametrize(("kind", "only"), [("events", None), ("evt2", None), ("softcore", "a_stop")])
+def test_the_verilog_gives_the_models_output_under_cocotbext_axi(exported, kind, only, simulator, tmp_path):
+    if simulator not in simulators.installed():
+        pytest.skip(f"no {simulator} that cocotb supports is installed")
+    design = partial(AxiWrapper, input_format="evt2" if kind == "evt2" else "events")
+    case = runner.Case("axi", kind, config_of(exported(kind)), design)
+    built = simulators.prepare_verilog(simulator, [Path(shutil.copy(rtl(exported(kind)), tmp_path))], tmp_path)
+    outcome = runner.run_built(case, *built, tmp_path, only=only)
+    assert outcome.passed
+    assert not outcome.failed, outcome.log.read_text()[-3000:]
+
+
+@needs("verilator")
+@pytest.mark.parametrize("kind", OPTIONS)
+def test_the_verilog_passes_lint_with_no_waiver(exported, kind):
+    path = rtl(exported(kind))
+    assert "lint_off" not in path.read_text()
+    result = shell("verilator", "--lint-only", path.name, cwd=path.parent)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("kind", ["softcore", "default", "paper"])
+def test_every_module_starts_with_the_tops_name(exported, kind):
+    path = rtl(exported(kind))
+    top, *others = sorted(re.findall(r"^module (\S+)\s*\(", path.read_text(), re.MULTILINE))
+    assert top == path.stem
+    assert others and all(re.fullmatch(rf"{top}_\w+", name) for name in others)
+
+
+def test_only_the_tables_have_initial_values(exported):
+    config, verilog = preset(), rtl(exported("default")).read_text()
+    assert len(re.findall(r"\[\d+\] = \d+'", verilog)) == config.engines * config.horizon_ticks
+
+
+def test_no_input_reaches_an_output_without_a_register(exported, tmp_path):
+    shutil.copy(rtl(exported("evt2")), tmp_path)
+    steps = "read_verilog top.v; hierarchy -top top; proc; flatten; select -assert-none i:* %coe* o:* %i"
+    run_tool("yosys", "-q", "-p", f"{steps}; select -assert-min 20 i:* %coe* t:* %i", folder=tmp_path)
+
+
+@needs("iverilog")
+@pytest.mark.parametrize(
+    ("kind", "file", "old", "new", "verdict"),
+    [
+        ("events", "testbench/top_tb.v", "^", "", "PASS"),
+        ("evt2", "testbench/top_tb.v", "^", "", "PASS"),
+        ("softcore", "testbench/top_tb.v", "^", "", "PASS"),
+        ("events", "testbench/output.mem", "^0", "1", "FAIL: wrong output"),
+        ("events", "testbench/output.mem", r"\w+\n$", "", "FAIL: the .mem files"),
+        ("events", "rtl/top.v", "_ <= uninitialised", "_ <= ~uninitialised", "FAIL: wrong output"),
+    ],
+)
+def test_the_testbench_passes_and_can_fail(exported, tmp_path, kind, file, old, new, verdict):
+    folder = shutil.copytree(exported(kind), tmp_path / "ip")
+    (folder / file).write_text(re.sub(old, new, (folder / file).read_text(), count=1))
+    shell("iverilog", "-g2005", "-o", "simulation", "top_tb.v", "../rtl/top.v", cwd=folder / "testbench", check=True)
+    result = shell("vvp", "simulation", cwd=folder / "testbench")
+    assert verdict in result.stdout
+    assert (result.returncode == 0) == (verdict == "PASS")
+
+
+@pytest.mark.parametrize("kind", ["default", "paper", "softcore"])
+def test_the_c_example_turns_packets_into_the_models_boxes(exported, kind):
+    folder = exported(kind)
+    sources = [path.relative_to(folder) for path in folder.glob("c/**/*.c")]
+    boxes = (folder / "testbench/boxes.csv").read_text()
+    result = shell(compile_c(folder, "-std=c99", *sources), input=(folder / "testbench/output.mem").read_text())
+    assert (result.returncode, result.stdout) == (0, boxes)
+    assert boxes.count("\n") > 3
+
+
+DRIVER = r"""
+#include <stdio.h>
+#include "snn_rpn.h"
+static uint32_t window[2048];
+int main(void) {
+    printf("%d\n", snn_rpn_configure(window));
+    window[SNN_RPN_REG_IDENTITY / 4] = SNN_RPN_IDENTITY;
+    window[SNN_RPN_REG_BUILD_HASH / 4] = SNN_RPN_BUILD_HASH;
+    printf("%d\n", snn_rpn_configure(window));
+    window[SNN_RPN_REG_STATUS / 4] = SNN_RPN_STATUS_STOPPED;
+    printf("%d\n", snn_rpn_configure(window));
+    snn_rpn_start(window);
+    snn_rpn_flush(window);
+    printf("%llu\n", (unsigned long long)snn_rpn_input_word(123456789, 239, 40000, SNN_RPN_TIME));
+    for (uint32_t offset = 0; offset < sizeof window; offset += 4) printf("%u\n", snn_rpn_read(window, offset));
+}
+"""
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_the_header_writes_what_the_python_driver_writes(exported, tmp_path, language):
+    (tmp_path / "driver").write_text(DRIVER)
+    program = compile_c(tmp_path, "-I", exported("default") / "c", "-nostdinc++", "-x", language, "driver")
+    other_build, blocked, done, word, *window = map(int, shell(program).stdout.split())
+    assert (other_build, blocked, done) == (-1, -2, 0)
+    assert [word] == InputEncoder(0).encode(np.array([(123456789, 239, 40000, 0)], EVENT), Kind.TIME).tolist()
+    expected = dict(register_writes(preset()))
+    expected |= {REGISTERS[name].address: REGISTERS[name].value(preset()) for name in ("identity", "build_hash")}
+    expected |= {AXI_REGISTERS[name].address: 1 for name in ("run", "flush", "status")}
+    assert window == [expected.get(address, 0) for address in range(len(window))]
+
+
+@needs("tclsh")
+def test_the_vivado_script_is_sound_tcl_and_finds_the_verilog(exported):
+    """Vivado's own commands are only echoed."""
+    folder = exported("default")
+    stand_in = """
+        proc unknown args {puts $args; return object}
+        proc add_files {option files} {puts "found [file exists [lindex $files 0]]"}
+        if {[catch {source package_vivado.tcl} why]} {puts stderr $why}
+    """
+    result = shell("tclsh", input=stand_in, cwd=folder)
+    assert not result.stderr
+    assert "found 1" in result.stdout and result.stdout.endswith("close_project\n")
+    assert re.findall(r"add_register (\w+)", result.stdout) == [*REGISTERS, *AXI_REGISTERS]
+
+
+def test_the_manual_holds_the_register_table():
+    tables = render("registers.md", Ip(preset(), clustering="softcore")).partition("\n\n")[2]
+    assert tables in (Path(__file__).parents[1] / "docs/ip.md").read_text(encoding="utf-8")
+
+
+def test_exporting_again_from_the_saved_configuration_gives_the_same_ip_and_keeps_other_files(exported, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert export("--name", "top", "--config", exported("events") / "config.toml", "-o", tmp_path).exit_code == 0
+    assert rtl(tmp_path).read_text() == rtl(exported("events")).read_text()
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--name 2d -o ip", "must be a-z"),
+        ("--name a;b -o ip", "must be a-z"),
+        ("--name event --sensor 32x32 -o ip", "keyword"),
+        ("--sensor 9x9 -o ip", "outside its range"),
+        ("-o config.toml", "is a file"),
+        ("--config config.toml -o .", "is also an input"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_writes_nothing(tmp_path, monkeypatch, options, cause):
+    monkeypatch.chdir(tmp_path)
+    Path("config.toml").write_text("threshold = 4\n")
+    result = export(*options.split())
+    assert result.exit_code == 1 and cause in result.stderr.splitlines()[-1]
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("config.toml", "threshold = 4\n")]
