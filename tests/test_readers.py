@@ -129,6 +129,28 @@ def test_a_damaged_aedat4_packet_is_dropped_alone(tmp_path):
     assert recording.warnings == ["packets of events dropped for being damaged: 1"]
 
 
+def test_a_damaged_aedat4_header_never_makes_the_library_panic(tmp_path, capfd):
+    path = write(tmp_path, "dv.aedat4", CLEAN[:500])
+    data, refused = path.read_bytes(), 0
+    for at in range(18, 70):
+        path.write_bytes(data[:at] + bytes([data[at] ^ 0x5A]) + data[at + 1 :])
+        try:
+            read(path)
+        except UserError:
+            refused += 1
+    assert refused > 10 and "panic" not in capfd.readouterr().err
+
+
+def test_zeros_at_the_end_of_an_aedat4_file_are_a_cut(tmp_path, capfd):
+    path = write(tmp_path, "dv.aedat4", CLEAN)
+    data = path.read_bytes()
+    at = data.rindex(b"EVTS", 0, data.index(CLEAN[3000:3001].tobytes())) - 16  # where the seventh packet starts
+    path.write_bytes(data[:at].ljust(len(data), b"\0"))
+    recording = open_recording(path)
+    assert_array_equal(recording.read(), CLEAN[:3000])
+    assert "cut short" in recording.warnings[0] and "panic" not in capfd.readouterr().err
+
+
 def matrix(order, kind=np.int64):
     return np.stack([CLEAN[name] for name in order], axis=1).astype(kind)
 
@@ -168,6 +190,13 @@ def test_an_unusual_order_is_asked_for(tmp_path):
     with pytest.raises(UserError, match="--columns"):
         read(tmp_path / "a.npy")
     assert_array_equal(read(tmp_path / "a.npy", columns=tuple("pyxt")), CLEAN)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_format_that_fixes_its_unit_says_that_the_option_is_idle(tmp_path, name):
+    recording = open_recording(write(tmp_path, name, CLEAN), sensor=SIZE, time_unit="ms")
+    is_obeyed = recording.read()["t"][-1] == 1000 * CLEAN["t"][-1]
+    assert is_obeyed != any("no effect" in warning for warning in recording.warnings)
 
 
 def test_pickled_objects_are_never_loaded(tmp_path):

@@ -21,12 +21,17 @@ RAW_HEADER = rb"(?i)(%.*\n)*?%\s*(evt\s+|format\s+EVT)\d"
 # These formats may have no header to tell them by.
 BY_SUFFIX = {".raw": "prophesee:read_raw", ".dat": "prophesee:read_dat", ".bin": "nus:read"}
 NEED_MAGIC = {".aedat", ".aedat4", ".es", ".h5", ".hdf5", ".npy", ".npz"}
+FREE_LAYOUTS = ("text", "numpy_files", "hdf5")
 TEXT_SUFFIXES = {".csv", ".tsv", ".txt"}
 
 
 def open_source(request: Request) -> Source:
     suffix = request.path.suffix.lower() if request.path else ""
-    return resolve_name(f"{__name__}.{_reader_for(request.file.peek(), suffix)}")(request)
+    reader = _reader_for(request.file.peek(), suffix)
+    source = resolve_name(f"{__name__}.{reader}")(request)
+    if (request.time_unit or request.columns) and not reader.startswith(FREE_LAYOUTS):
+        request.warn(f"--time-unit and --columns have no effect on {source.format}, which fixes both")
+    return source
 
 
 def _reader_for(start: bytes, suffix: str) -> str:

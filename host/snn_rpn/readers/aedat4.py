@@ -13,7 +13,7 @@ from snn_rpn_model.spec.formats import EVENT, Events
 
 FILE_START = struct.Struct("<14xI")  # the magic line, and the header's length
 PACKET_START = struct.Struct("<iI")  # the stream, and the packet's length
-MAX_PACKET_BYTES = 1 << 28
+MIN_PACKET_BYTES, MAX_PACKET_BYTES = 12, 1 << 28
 
 
 def read(request: Request) -> Source:
@@ -38,11 +38,17 @@ def read(request: Request) -> Source:
 
 
 def _index_position(header: bytes) -> int:
-    """Where the packets end: field 1 of a FlatBuffers table. It is -1 in a file that was never closed."""
+    """Where the packets end, or -1 in a file that was never closed.
+
+    The header is a FlatBuffers table. Reading each field here raises `struct.error` where the library would panic.
+    """
     (table,) = struct.unpack_from("<I", header)
     (to_fields,) = struct.unpack_from("<i", header, table)
-    (field,) = struct.unpack_from("<6xH", header, table - to_fields)
-    return struct.unpack_from("<q", header, table + field)[0] if field else -1
+    compression, position, description = struct.unpack_from("<4xHHH", header, table - to_fields)
+    struct.unpack_from("<i", header, table + compression)
+    text = table + description + struct.unpack_from("<I", header, table + description)[0]
+    struct.unpack_from("<4x{}x".format(*struct.unpack_from("<I", header, text)), header, text)
+    return struct.unpack_from("<q", header, table + position)[0] if position else -1
 
 
 def _packets(request: Request, index_position: int, file_bytes: int) -> Iterator[int]:
@@ -53,7 +59,7 @@ def _packets(request: Request, index_position: int, file_bytes: int) -> Iterator
         if length > MAX_PACKET_BYTES:
             raise UserError(f"the packet at byte {at:,} claims {length:,} bytes; the limit is {MAX_PACKET_BYTES:,}")
         at += PACKET_START.size + length
-        if at > file_bytes:
+        if at > file_bytes or length < MIN_PACKET_BYTES:  # a crash may leave zeros in place of the last packets
             request.warn(CUT_SHORT)
             return
         request.file.seek(at)
