@@ -1,5 +1,7 @@
 """Each row of "Dirty input" in docs/formats.md, through every format that can hold it and through the Python API."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +11,7 @@ from numpy.testing import assert_array_equal
 from recordings import FRAME_MS, SIZE, WRITERS, all_but, make_events, moving_square, shifted, write
 from snn_rpn import Detector, UserError, detect, open_recording, preset
 from snn_rpn.sanitiser import Sanitiser
+from snn_rpn_model.scene import TABLE_I, SceneSpec, generate
 from snn_rpn_model.spec.formats import EVENT
 
 CONFIG = preset(width=SIZE[0], height=SIZE[1], frame_ms=FRAME_MS)
@@ -61,6 +64,10 @@ def table_with_times(path, times, header=""):
         (0, lambda t: f"{t}.0", ""),
         (0, lambda t: t * 1000, "t_ns x y p\n"),
         (0, lambda t: t / 1000, "Time (ms) x y p\n"),
+        (0, lambda t: t * 1000, "timestamps_ns x y p\n"),
+        (0, lambda t: t, "times x y p\n"),
+        (0, lambda t: t, "t[micro-s] x y p\n"),
+        (EPOCH_US, lambda t: f"{t / 1000:.3f}", ""),
     ],
 )
 def test_a_unit_that_is_stated_or_safe_to_guess(tmp_path, offset_us, spell, header):
@@ -77,6 +84,36 @@ def test_a_unit_that_is_not_safe_to_guess_is_asked_for(tmp_path, unit, times):
     with pytest.raises(UserError, match="--time-unit"):
         open_recording(path).read()
     assert np.abs(open_recording(path, time_unit=unit).read()["t"] - CLEAN["t"]).max() < 1000
+
+
+def test_whole_epoch_milliseconds_are_asked_about(tmp_path):
+    np.savez(tmp_path / "a.npz", t=(CLEAN["t"][:100] + EPOCH_US) // 1000, x=CLEAN["x"][:100], y=CLEAN["y"][:100])
+    with pytest.raises(UserError, match="epoch time in ms"):
+        open_recording(tmp_path / "a.npz").read()
+
+
+def test_fine_nanoseconds_from_a_busy_sensor_are_asked_about(tmp_path):
+    events = generate(SceneSpec(width=1280, height=720, duration_s=0.3, objects_per_minute=600)).events
+    assert len(events) / np.ptp(events["t"]) > 1
+    fine = np.sort(events["t"] * 1000 + np.random.default_rng(0).integers(0, 1000, len(events)))
+    np.savez(tmp_path / "a.npz", t=fine, x=events["x"], y=events["y"])
+    with pytest.raises(UserError, match="slow motion; give --time-unit"):
+        open_recording(tmp_path / "a.npz").read()
+
+
+@pytest.mark.parametrize(("objects_per_minute", "noise_hz"), [(0, 0.1), (2, 0.1), (10, 0)])
+def test_a_quiet_scene_in_microseconds_is_not_asked_about(tmp_path, objects_per_minute, noise_hz):
+    quiet = replace(TABLE_I["150m-night"], objects_per_minute=objects_per_minute, noise_hz=noise_hz, hot_pixels=0)
+    events = generate(quiet).events
+    events["x"][0] = 2000  # which must not make the noise look crowded into a corner
+    assert_array_equal(open_recording(write(tmp_path, "clip.npz", events)).read(), events[1:])
+
+
+@pytest.mark.parametrize("unit", [None, "s"])
+def test_epoch_times_in_float32_are_refused(tmp_path, unit):
+    np.savez(tmp_path / "a.npz", t=((CLEAN["t"] + EPOCH_US) / 1e6).astype("f4"), x=CLEAN["x"], y=CLEAN["y"])
+    with pytest.raises(UserError, match="lost their last digits in float32"):
+        open_recording(tmp_path / "a.npz", time_unit=unit).read()
 
 
 def test_epoch_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
@@ -227,7 +264,7 @@ def test_no_size_comes_from_the_option_or_else_the_data(tmp_path, name):
     assert f"suggest {untold.width}x{untold.height}" in untold.warnings[0]
 
 
-@pytest.mark.parametrize("name", all_but("clip.npz", "etram.h5"))
+@pytest.mark.parametrize("name", all_but("etram.h5"))
 def test_a_file_cut_short_gives_what_survives(tmp_path, name):
     path = write(tmp_path, name, CLEAN)
     data = path.read_bytes()
@@ -240,9 +277,35 @@ def test_a_file_cut_short_gives_what_survives(tmp_path, name):
     assert "cut short" in recording.warnings[0]
 
 
-@pytest.mark.parametrize("name", ["clip.npz", "etram.h5"])
-def test_a_container_cut_short_is_refused(tmp_path, name):
-    path = write(tmp_path, name, CLEAN)
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_archive_cut_anywhere_gives_what_survives(tmp_path, save):
+    path, whole = tmp_path / "a.npz", CLEAN[3000:]  # without the far mark, which a guessed size would leave out
+    save(path, width=300, events=whole, height=200)
+    data, counts = path.read_bytes(), []
+    for cut in [*range(2000, len(data) - 600, 2000), *range(len(data) - 600, len(data), 7)]:
+        path.write_bytes(data[:cut])
+        recording = open_recording(path)
+        counts.append(len(events := recording.read()))
+        assert_array_equal(events, whole[: len(events)])
+        assert "cut short" in recording.warnings[0]
+    assert counts == sorted(counts) and 0 < counts[0] < counts[1] < counts[-1] == len(whole)
+    assert (recording.width, recording.height) == (300, 200)
+
+
+def test_an_archive_that_lost_a_whole_column_is_refused(tmp_path):
+    path, columns = tmp_path / "a.npz", {name: CLEAN[name] for name in "txy"}
+    for arrays, message in (
+        (columns, "no column for x, y"),
+        ({"events": np.array([*columns.values()]).T}, "by column"),
+    ):
+        np.savez(path, **arrays)
+        path.write_bytes(path.read_bytes()[:30_000])
+        with pytest.raises(UserError, match=message):
+            open_recording(path).read()
+
+
+def test_hdf5_cut_short_is_refused(tmp_path):
+    path = write(tmp_path, "etram.h5", CLEAN)
     path.write_bytes(path.read_bytes()[:30_000])
     with pytest.raises(UserError, match="cut short"):
         open_recording(path)

@@ -107,6 +107,13 @@ def test_whole_times_that_turn_out_to_be_seconds_are_not_read_as_microseconds(tm
     assert "events between pixels, moved to the nearest: 1" in recording.warnings
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "ascii"])
+@pytest.mark.parametrize("heading", ["Time (µs)", "t_µs"])
+def test_a_micro_sign_never_turns_into_seconds(tmp_path, heading, encoding):
+    (tmp_path / "a.csv").write_text(f"{heading},x,y\n5,10,20\n", encoding, errors="replace")
+    assert open_recording(tmp_path / "a.csv").read()["t"].tolist() == [5]
+
+
 def test_utf_16_is_named(tmp_path):
     (tmp_path / "a.txt").write_text(EVENTS, "utf-16")
     with pytest.raises(UserError, match="save it as UTF-8"):

@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.reading import TIME_UNITS_NS
-from snn_rpn.tables import find_columns, require_numbers
+from snn_rpn.tables import find_columns, plain_heading, require_numbers
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 
@@ -50,15 +50,22 @@ def from_columns(columns: dict[str, NDArray], unit: str) -> Events:
 
 def unit_of(heading: str) -> str | None:
     """The unit in a heading such as `t_ns` or `Time (s)`."""
-    word = re.sub(r"[\W_]", "", heading.lower().replace("µ", "u").replace("μ", "u"))
+    # An s that is not set apart is a plural, as in `times`.
+    rest = re.sub(r"^[\W_]*t(ime([\W_]*stamp)?)?s?", "", plain_heading(heading))
+    unit = re.sub(r"[\W_]", "", rest)
     for long, short in (("milli", "m"), ("micro", "u"), ("nano", "n"), ("seconds", "s"), ("sec", "s")):
-        word = word.replace(long, short)
-    unit = re.sub(r"^(timestamps$|timestamp|time|ts$|ts(?=[mun]?s)|t)", "", word)
-    return "s" if re.fullmatch(r"t[\W_]+s\W*", heading.lower()) else unit if unit in TIME_UNITS_NS else None
+        unit = unit.replace(long, short)
+    return unit if unit in TIME_UNITS_NS else None
 
 
 def has_fractions(values: NDArray) -> bool:
     return values.dtype.kind == "f" and bool((np.abs(np.modf(values)[0]) > 0).any())
+
+
+def whole_us(t_us: int, what: str) -> int:
+    if not abs(t_us) < NEVER_US or t_us != int(t_us):
+        raise UserError(f"{what} must be a whole number of µs on the events' clock, not {t_us}")
+    return int(t_us)
 
 
 def default_origin_us(first_us: int, frame_us: int) -> int:

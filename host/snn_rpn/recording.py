@@ -106,15 +106,13 @@ class Recording:
 
     def _settle_sensor(self, default: tuple[int, int] | None) -> tuple[int, int]:
         given, stated = self._reading.sensor, self._source.size
-        if given and stated and given != stated:
+        if given and stated and tuple(given) != stated:
             self._warn("the file says {}x{}, but the sensor is taken to be {}x{}".format(*stated, *given))
         if sensor := given or stated or default:
             return sensor
         if self.is_pipe:
             raise UserError("the stream does not state the sensor's size; give --sensor WxH")
-        sensor = self._measure_sensor()
-        self._warn("the file does not state the sensor's size; the events suggest {}x{} (see --sensor)".format(*sensor))
-        return sensor
+        return self._measure_sensor()
 
     def _measure_sensor(self) -> tuple[int, int]:
         """Takes a pass of its own. Events that were slow to decode are kept on disk for the next."""
@@ -124,7 +122,10 @@ class Recording:
             if spool:
                 spool.write(chunk.view(np.uint8).data)
         self._raw_chunks = self._replay(spool, size.events) if spool else None
-        return size.estimate()
+        width, height = size.estimate()
+        if size.events:
+            self._warn(f"the file does not state the sensor's size; the events suggest {width}x{height} (see --sensor)")
+        return width, height
 
     def _replay(self, spool: BufferedRandom, count: int) -> Iterator[Events]:
         with spool:

@@ -26,7 +26,7 @@ class SensorSize:
         if (beyond := self._counts[:, -1].max()) > self.events / 4:
             raise UserError(
                 f"{beyond:,} of {self.events:,} events have a coordinate outside 0 to {MAX_SENSOR_SIDE - 1}: "
-                "the columns may be in another order (see --columns)"
+                "the columns may be in another order (see --columns), or else the sensor is too large"
             )
         return _extent(self._counts[0, :-1]), _extent(self._counts[1, :-1])
 

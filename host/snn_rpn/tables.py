@@ -143,9 +143,14 @@ class Table:
         return found
 
 
+def plain_heading(heading: str) -> str:
+    """In lower case, with us for µs. A µ that was not saved as UTF-8 arrives as U+FFFD, or as a question mark."""
+    return re.sub("[µμ\ufffd?](?=s)", "u", heading.lower())
+
+
 def role_of(heading: str, aliases: Aliases) -> str | None:
     """Letter case, punctuation and a unit in brackets make no difference."""
-    word = re.sub(r"[\W_]", "", re.sub(r"[(\[].*", "", heading)).lower()
+    word = re.sub(r"[\W_]", "", re.sub(r"[(\[].*", "", plain_heading(heading)))
     return next((role for role, words in aliases.items() if word in words), None)
 
 

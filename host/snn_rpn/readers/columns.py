@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from snn_rpn.events import ALIASES, from_columns, has_fractions, unit_of
 from snn_rpn.readers.source import CHUNK_EVENTS, Request
-from snn_rpn.readers.time_unit import ASK, guess_time_unit
+from snn_rpn.readers.time_unit import ASK, guess_time_unit, require_precision
 from snn_rpn.tables import find_columns, require_numbers
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
@@ -27,6 +27,7 @@ def named_chunks(request: Request, headings: Sequence[str], blocks: Iterable[Blo
     places = find_columns(headings, ALIASES, "txy")
     require_numbers({role: sample[place] for role, place in places.items()})
     t, x, y = (sample[places[role]] for role in "txy")
+    require_precision(t)
     stated = request.time_unit or unit_of(headings[places["t"]])
     unit = stated or guess_time_unit(t, x, y)
     must_be_whole = not stated and not has_fractions(t)

@@ -40,6 +40,8 @@ class NpyArray:
             return values[: len(values) // width * width].reshape(-1, *self.shape[1:])
         while len(self._streams) < width:
             stream = self._reopen()
+            if not stream.seekable():
+                raise UserError("the array is stored by column, so the cut has taken a part of every event")
             stream.seek(self._streams[0].tell() + len(self._streams) * self.shape[0] * self.dtype.itemsize)
             self._streams.append(stream)
         columns = [self._read(stream, count) for stream in self._streams]

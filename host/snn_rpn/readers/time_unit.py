@@ -1,5 +1,7 @@
 """Guesses the unit of timestamps where that is safe, and asks where it is not."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,9 @@ LONG_S, SLOW_HZ = 30, 1e3
 SHORT_S, SLOW_PIXEL_HZ = 5, 0.05
 FAST_HZ, FAST_PIXEL_HZ = 1e6, 1000
 BUSY_PIXEL_HZ, PIXEL_INTERVAL_US = 100, 500
+PATCH_PX, SLOW_PATCH_US, SLOW_PIXEL_US = 8, 2500, 50_000
+CROWDED_SHARE = 0.4  # in noise, half of a patch's events come within 0.69 times the number of patches
+EVENTS_PER_COARSE_TIME = 10_000
 ASK = f"give --time-unit {'|'.join(TIME_UNITS_NS)}"
 
 
@@ -21,10 +26,12 @@ def guess_time_unit(t: NDArray, x: NDArray, y: NDArray) -> str:
     """Epoch times show their unit by their size. Others are seconds if they have fractions, and µs if not."""
     times = np.nan_to_num(t.astype(float), posinf=0, neginf=0).clip(-1e30, 1e30)
     typical = np.median(times)
-    for unit in ("ns", "us"):
+    for unit in ("ns", "us", "ms"):
         if EPOCH_S[0] < typical * TIME_UNITS_NS[unit] / 1e9 < EPOCH_S[1]:
             if t.dtype.kind == "f" and len(t) > 1 and _has_few_digits(times):
                 raise UserError(f"times such as {typical:G} have lost their last digits, as spreadsheets save them")
+            if unit == "ms" and not has_fractions(t):
+                raise UserError(f"a time such as {typical:.0f} may be an epoch time in ms, or weeks in µs; {ASK}")
             return unit
     unit = "s" if has_fractions(t) else "us"
     if unit == "s" and 1 <= typical < 1000 and (times.round(3) == times).all():
@@ -34,6 +41,14 @@ def guess_time_unit(t: NDArray, x: NDArray, y: NDArray) -> str:
     if len(times) >= LEAST_EVENTS and (doubt := _doubt(times * (TIME_UNITS_NS[unit] / 1000), x, y)):
         raise UserError(f"the unit of time is unclear: in {unit}, {doubt}; {ASK}")
     return unit
+
+
+def require_precision(t: NDArray) -> None:
+    """A 32-bit float holds an epoch time, in any unit, only to a minute or two."""
+    if t.dtype.kind == "f" and t.itemsize < 8 and len(t) > 1:
+        typical = float(np.median(t))
+        if typical > EPOCH_S[0] and len(np.unique(t)) <= max(len(t) // EVENTS_PER_COARSE_TIME, 1):
+            raise UserError(f"times such as {typical:G} have lost their last digits in {t.dtype}; save them as float64")
 
 
 def _has_few_digits(times: NDArray) -> bool:
@@ -51,8 +66,10 @@ def _doubt(times_us: NDArray, x: NDArray, y: NDArray) -> str | None:
     looks_long = span_s > (SHORT_S if pixel_hz < SLOW_PIXEL_HZ else LONG_S)
     if (span_s > LONG_S and rate_hz < SLOW_HZ) or (looks_long and not (times_us % 1000).any()):
         return f"the first {len(times_us):,} events would take {span_s:,.0f} s"
+    if span_s > SHORT_S and _is_slow_motion(times_us, x, y):
+        return "the scene would be in slow motion"
     is_busy = rate_hz > FAST_HZ and pixel_hz > BUSY_PIXEL_HZ
-    if is_busy and (pixel_hz > FAST_PIXEL_HZ or _pixel_interval_us(times_us, x, y) < PIXEL_INTERVAL_US):
+    if is_busy and (pixel_hz > FAST_PIXEL_HZ or _interval(times_us, x, y, 0.5) < PIXEL_INTERVAL_US):
         return f"the average pixel would fire {pixel_hz:,.0f} times a second"
     return None
 
@@ -61,8 +78,19 @@ def _side(coordinates: NDArray) -> float:
     return float(np.max(coordinates[(coordinates >= 0) & (coordinates < MAX_SENSOR_SIDE)], initial=0)) + 1
 
 
-def _pixel_interval_us(times_us: NDArray, x: NDArray, y: NDArray) -> float:
+def _is_slow_motion(times_us: NDArray, x: NDArray, y: NDArray) -> bool:
+    """Noise is slow too, but is spread evenly. An object's events crowd into patches, and follow each other fast."""
+    if _interval(times_us, x, y, 0.05) < SLOW_PIXEL_US:
+        return False
+    patch = x // PATCH_PX, y // PATCH_PX
+    patches = math.prod(float(np.quantile(axis, 0.995, method="lower")) + 1 for axis in patch)  # strays apart
+    is_crowded = _interval(np.arange(len(x)), *patch, 0.5) < CROWDED_SHARE * patches
+    return is_crowded and _interval(times_us, *patch, 0.25) > SLOW_PATCH_US
+
+
+def _interval(times: NDArray, x: NDArray, y: NDArray, quantile: float) -> float:
+    """Of the steps from an event to the next at its place."""
     order = np.lexsort((x, y))
-    steps = np.diff(times_us[order])
+    steps = np.diff(times[order])
     repeats = steps[(x[order][1:] == x[order][:-1]) & (y[order][1:] == y[order][:-1]) & (steps > 0)]
-    return float(np.median(repeats)) if len(repeats) >= LEAST_EVENTS else np.inf
+    return float(np.quantile(repeats, quantile)) if len(repeats) >= LEAST_EVENTS else np.inf
