@@ -78,6 +78,7 @@ def test_mistakes_are_named_before_any_work(files, tmp_path):
     folder = tmp_path / "results"
     assert "with its labels" in run(recording, "-o", folder).stderr
     assert "give a folder" in run(*files, "-o", labels).stderr
+    assert "no events from the start of frame 1" in run(*files, "-o", folder, "--origin-us", 10**7).stderr
     labels.write_text("5000,1,1,1,5,5,1\n")
     assert "no label in frames 1 to 3" in run(*files, "-o", folder).stderr
     assert not folder.exists()

@@ -65,6 +65,11 @@ def test_only_the_labelled_part_is_kept(clip):
     assert (labels["frame"].min(), labels["frame"].max()) == (70, 75)
 
 
+def test_events_before_the_origin_are_left_out_as_detect_leaves_them(clip):
+    events, _ = labelled_part([clip.events], clip.labels, 33_333, 500_000)
+    assert 500_000 <= events["t"][0] < 501_000
+
+
 def test_too_many_events_are_refused(clip, monkeypatch):
     monkeypatch.setattr(tuning, "MAX_EVENTS", 1000)
     with pytest.raises(UserError, match="--start and --stop"):

@@ -81,6 +81,8 @@ def config_options(command: Callable[..., None]) -> Callable[..., None]:
         if frame_ms is not None:
             parameters["frame_ms"] = frame_ms
         parameters.update(map(_assignment, assignments))
+        if sensor and sensor != (parameters["width"], parameters["height"]):
+            raise UserError("--set gives another width or height than --sensor; leave one out")
         command(choice=ConfigChoice(preset_name, parameters, sensor, config_path), **others)
 
     return with_choice

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from snn_rpn.events import NEVER_US, as_events, default_origin_us
+from snn_rpn.events import as_events, default_origin_us, whole_us
 from snn_rpn.extras import needs_extra
 from snn_rpn.interrupts import safe_interrupts
 from snn_rpn.sanitiser import Sanitiser
@@ -94,7 +94,7 @@ class Detector:
         if isinstance(backend, str) and backend not in BACKENDS:
             raise UserError(f"backend = {backend!r} is not one of {', '.join(BACKENDS)}")
         self.config = config
-        self.origin_us = None if origin_us is None else _whole_us(origin_us, "the origin")
+        self.origin_us = None if origin_us is None else whole_us(origin_us, "the origin")
         self._start = BACKENDS[backend] if isinstance(backend, str) else backend
         self._backend: Backend | None = None
         self._sanitiser = Sanitiser(config.width, config.height, origin_us=self.origin_us)
@@ -113,7 +113,7 @@ class Detector:
     @safe_interrupts()
     def advance(self, t_us: int) -> Boxes:
         """Lets time pass with no event, so that a quiet sensor's frame closes."""
-        held, now_us = self._sanitiser.advance(_whole_us(t_us, "the time"))
+        held, now_us = self._sanitiser.advance(whole_us(t_us, "the time"))
         boxes = self._pass_on(held)
         return np.concatenate([boxes, self._backend.advance(now_us)]) if self._backend else boxes
 
@@ -152,9 +152,3 @@ def detect(
     """All the boxes of a recording that is in memory."""
     with Detector(config, backend, origin_us) as detector:
         return np.concatenate([detector.feed(events), detector.flush()])
-
-
-def _whole_us(t_us: int, what: str) -> int:
-    if not abs(t_us) < NEVER_US or t_us != int(t_us):
-        raise UserError(f"{what} must be a whole number of µs on the events' clock, not {t_us}")
-    return int(t_us)

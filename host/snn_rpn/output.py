@@ -20,6 +20,8 @@ def keep_apart(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) ->
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Gives a draft to write to, which replaces `path` only if the block ends without an error or an interrupt."""
+    if path == Path("-"):
+        raise UserError("this cannot go to standard output; give a file name in place of -")
     if path.is_dir():
         raise UserError(f"{path} is a folder; give a file name")
     if path.exists() and not path.is_file():  # a device or a pipe must not be replaced

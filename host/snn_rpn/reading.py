@@ -47,6 +47,11 @@ class Reading:
             if min(x, y) < 0 or min(w, h) < 1:
                 raise UserError(f"the region {x},{y},{w},{h} needs a corner from 0,0 and a size from 1,1")
 
+    def require_defaults(self, origin_us: int | None = None) -> None:
+        """For a command that was given no recording."""
+        if self != Reading() or origin_us is not None:
+            raise UserError("options such as --roi, --start and --origin-us apply to a recording, but none is given")
+
     def open(self, path: Path, choice: "ConfigChoice") -> "tuple[Recording, Config]":
         """The recording, and the chosen configuration at its size."""
         from snn_rpn.recording import Recording

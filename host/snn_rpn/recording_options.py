@@ -10,7 +10,7 @@ import click
 
 from snn_rpn.reading import TIME_UNITS_NS, Reading, Region
 
-__all__ = ["Reading", "recording_options"]
+__all__ = ["Reading", "origin_option", "parse_origin_us", "recording_options"]
 
 
 def _region(text: str) -> Region:
@@ -23,6 +23,20 @@ def _region(text: str) -> Region:
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split(","))
+
+
+def parse_origin_us(text: str) -> int:
+    from snn_rpn.events import whole_us
+
+    return whole_us(int(text), "the origin")
+
+
+origin_option = click.option(
+    "--origin-us",
+    type=parse_origin_us,
+    metavar="N",
+    help="Start of frame 1.  [default: a multiple of the frame period]",
+)
 
 
 def recording_options(command: Callable[..., None]) -> Callable[..., None]:

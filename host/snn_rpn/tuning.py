@@ -97,7 +97,7 @@ def _labelled_frames(labels: Labels) -> NDArray:
 def labelled_part(chunks: Iterable[Events], labels: Labels, frame_us: int, origin_us: int) -> tuple[Events, Labels]:
     """The events around the labels, and the labels of the frames that those events reach."""
     frames = _labelled_frames(labels)
-    span_us = origin_us + np.array([frames[0] - RUN_IN_FRAMES, frames[-1]]) * frame_us
+    span_us = origin_us + np.array([max(frames[0] - RUN_IN_FRAMES, 0), frames[-1]]) * frame_us
     kept, count = [], 0
     for chunk in chunks:
         start, stop = np.searchsorted(chunk["t"], span_us)

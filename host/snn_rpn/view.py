@@ -63,6 +63,9 @@ class View:
             labels[corner], labels[side] = low / self.binning, (high - low) / self.binning
         return labels[(labels["w"] > 0) & (labels["h"] > 0)]
 
+    def place_row(self, row: int) -> float:
+        return (row - self.region[1]) / self.binning
+
     @property
     def _axes(self) -> tuple[tuple[str, str, int, int], ...]:
         x, y, w, h = self.region

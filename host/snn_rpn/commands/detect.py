@@ -11,7 +11,7 @@ import click
 
 from snn_rpn.config_options import ConfigChoice, config_options
 from snn_rpn.output import keep_apart, whole_file
-from snn_rpn.recording_options import Reading, recording_options
+from snn_rpn.recording_options import Reading, origin_option, recording_options
 from snn_rpn_model.spec.errors import UserError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ SUFFIXES = {"csv": ".csv", "mot": ".txt", "jsonl": ".jsonl"}
 @click.option("-o", "--output", default="-", metavar="PATH", help="A file, or a folder.  [default: standard output]")
 @click.option("--format", "box_format", type=click.Choice(list(SUFFIXES)), help="[default: by the suffix, or csv]")
 @click.option("--stats", "stats_path", type=Path, metavar="FILE.json", help="Counts of events, drops and spikes.")
-@click.option("--origin-us", type=int, help="Start of frame 1.  [default: a multiple of the frame period]")
+@origin_option
 @click.option("--method", type=click.Choice(["snn", "mean-shift", "median"]), default="snn", show_default=True)
 @click.option("--backend", type=click.Choice(["model", "rtl", "board"]), default="model", show_default=True)
 @click.option("--port", metavar="DEV", help="The board's serial port, or virtual.")
@@ -58,8 +58,8 @@ def command(
         raise UserError(f"--method {method} runs in software only; leave out --backend {backend}")
     if not paths and not port:
         raise UserError("give a recording, or - for standard input")
-    if not paths and (reading != Reading() or origin_us is not None):
-        raise UserError("--origin-us and the options for reading a recording do not apply to a board's own sensor")
+    if not paths:
+        reading.require_defaults(origin_us)
     from snn_rpn.detection_job import DetectionJob, listen
 
     job = DetectionJob(choice, reading, _backend(method, backend, port), origin_us)

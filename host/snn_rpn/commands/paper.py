@@ -9,7 +9,7 @@ import click
 from snn_rpn.commands.evaluate import ignore_above_option
 from snn_rpn.config_options import ConfigChoice, config_options
 from snn_rpn.extras import needs_extra
-from snn_rpn.recording_options import Reading, recording_options
+from snn_rpn.recording_options import Reading, origin_option, recording_options
 from snn_rpn_model.spec.errors import UserError
 
 if TYPE_CHECKING:
@@ -20,21 +20,31 @@ if TYPE_CHECKING:
 @click.argument("paths", metavar="[REC LABELS]...", type=Path, nargs=-1)
 @click.option("-o", "--output", type=Path, required=True, metavar="DIR", help="Folder for the figures and tables.")
 @ignore_above_option
+@origin_option
 @config_options
 @recording_options
-def command(paths: tuple[Path, ...], output: Path, ignore_above: int, choice: ConfigChoice, reading: Reading) -> None:
+def command(
+    paths: tuple[Path, ...],
+    output: Path,
+    ignore_above: int,
+    origin_us: int | None,
+    choice: ConfigChoice,
+    reading: Reading,
+) -> None:
     """The paper's experiments: Figures 1 to 5, and a number for each claim.
 
     They run on the recordings given, each followed by its labels, or else on six generated scenes like its Table I.
     """
     if len(paths) % 2:
         raise UserError("give each recording with its labels: REC LABELS [REC LABELS]...")
+    if not paths:
+        reading.require_defaults(origin_us)
     if output.exists() and not output.is_dir():
         raise UserError(f"{output} is a file; give a folder")
     with needs_extra("paper"):
         from snn_rpn.paper.publish import claims_table, run_all, write_results
 
-    subjects = _recordings(paths, ignore_above, choice, reading) if paths else _scenes(ignore_above, choice)
+    subjects = _recordings(paths, ignore_above, origin_us, choice, reading) if paths else _scenes(ignore_above, choice)
     output.mkdir(parents=True, exist_ok=True)
     everything = run_all(subjects)
     write_results(everything, output)
@@ -56,7 +66,9 @@ def _scenes(ignore_above: int, choice: ConfigChoice) -> "list[Subject]":
     return subjects
 
 
-def _recordings(paths: tuple[Path, ...], ignore_above: int, choice: ConfigChoice, reading: Reading) -> "list[Subject]":
+def _recordings(
+    paths: tuple[Path, ...], ignore_above: int, given_origin_us: int | None, choice: ConfigChoice, reading: Reading
+) -> "list[Subject]":
     from snn_rpn.labels import read_labels
     from snn_rpn.paper.subject import Subject
 
@@ -64,16 +76,16 @@ def _recordings(paths: tuple[Path, ...], ignore_above: int, choice: ConfigChoice
     subjects = []
     for path, labels_path in zip(paths[::2], paths[1::2], strict=True):
         recording, config = reading.open(path, choice)
+        origin_us = recording.origin_us(config.frame_us) if given_origin_us is None else given_origin_us
         events = recording.read()
+        events = events[events["t"].searchsorted(origin_us) :]
         if not len(events):
-            raise UserError(f"{path} has no events")
-        origin_us = recording.origin_us(config.frame_us)
+            raise UserError(f"{path} has no events from the start of frame 1 on")
         labels = recording.view.place(read_labels(labels_path, config.frame_us, origin_us))
         first, last = (events["t"][[0, -1]] - origin_us) // config.frame_us + 1
         labels = labels[(first <= labels["frame"]) & (labels["frame"] <= last)]
         if labels["ignore"].all():
             raise UserError(f"{labels_path} has no label in frames {first} to {last}, which are those of {path}")
         name = path.stem if stems.count(path.stem) == 1 else str(path)
-        row = (ignore_above - recording.view.region[1]) / recording.view.binning
-        subjects.append(Subject(name, events, labels, config, origin_us, row))
+        subjects.append(Subject(name, events, labels, config, origin_us, recording.view.place_row(ignore_above)))
     return subjects

@@ -6,7 +6,7 @@ import click
 
 from snn_rpn.config_options import ConfigChoice, config_options
 from snn_rpn.output import keep_apart
-from snn_rpn.recording_options import Reading, recording_options
+from snn_rpn.recording_options import Reading, origin_option, recording_options
 
 
 @click.command("render")
@@ -14,7 +14,7 @@ from snn_rpn.recording_options import Reading, recording_options
 @click.option("-o", "--output", type=Path, required=True, metavar="FILE", help="An .mp4, a .gif or a .png.")
 @click.option("--labels", "labels_path", type=Path, metavar="FILE", help="Labels to draw beside the boxes.")
 @click.option("--frame", type=click.IntRange(1), metavar="N", help="For a .png.  [default: that with most in boxes]")
-@click.option("--origin-us", type=int, help="Start of frame 1.  [default: a multiple of the frame period]")
+@origin_option
 @config_options
 @recording_options
 def command(

@@ -48,6 +48,7 @@ def command(
         origin_us = recording.origin_us(config.frame_us)
         activity, mean_shift_ops = report.measure(chunks_with_progress(recording), config, origin_us)
     else:
+        reading.require_defaults()
         config, activity, mean_shift_ops = choice.config(), Activity(), None
     memories = report.core_memories(config)
     sections = [

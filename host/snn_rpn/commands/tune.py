@@ -9,7 +9,7 @@ import click
 from snn_rpn.commands.evaluate import ignore_above_option
 from snn_rpn.config_options import ConfigChoice, config_options
 from snn_rpn.output import keep_apart, whole_file
-from snn_rpn.recording_options import Reading, recording_options
+from snn_rpn.recording_options import Reading, origin_option, recording_options
 from snn_rpn.text_table import text_table
 from snn_rpn_model.spec.config_file import to_toml
 
@@ -31,7 +31,7 @@ CHANCE_F1 = 0.01  # a loss this small on the held-out frames is a few boxes
     help="An IoU at which to maximise F1; may be repeated.",
 )
 @ignore_above_option
-@click.option("--origin-us", type=int, help="Start of frame 1.  [default: a multiple of the frame period]")
+@origin_option
 @config_options
 @recording_options
 def command(
@@ -63,7 +63,7 @@ def command(
         view = recording.view
         labels = view.place(read_labels(labels_path, start.frame_us, origin_us))
         events, labels = labelled_part(recording.chunks(), labels, start.frame_us, origin_us)
-        clip = Clip(events, labels, origin_us, (ignore_above - view.region[1]) / view.binning, overlaps)
+        clip = Clip(events, labels, origin_us, view.place_row(ignore_above), overlaps)
         with tqdm(total=sum(stage.trials for stage in STAGES), unit=" trials", leave=False, disable=None) as bar:
             tuned = tune(clip, start, registers_only, STAGES, bar.update)
 
