@@ -127,6 +127,17 @@ def test_evaluate_reads_each_label_format(boxes_path, write_labels, options):
     ]
 
 
+def test_boxes_without_times_need_the_origin_for_labels_with_times(tmp_path):
+    arguments = ("evaluate", mot_labels(tmp_path), array_labels(tmp_path), "--frame-ms", 40, "--json")
+    assert "--origin-us" in run(*arguments).stderr
+    assert {row["f1"] for row in json.loads(run(*arguments, "--origin-us", ORIGIN_US).stdout)} == {1}
+
+
+def test_a_file_of_boxes_serves_as_labels(boxes_path):
+    result = run("evaluate", boxes_path, boxes_path, "--overlap", 0.99, "--json")
+    assert {row["f1"] for row in json.loads(result.stdout)} == {1}
+
+
 def test_evaluate_prints_a_table_and_writes_curves(boxes_path, tmp_path):
     result = run("evaluate", boxes_path, mot_labels(tmp_path), "--curves", tmp_path / "curves.csv")
     assert re.search(r"fitness +0.7 +1.000 +1.000 +1.000 +5 +5 +5", result.stdout)
@@ -135,8 +146,10 @@ def test_evaluate_prints_a_table_and_writes_curves(boxes_path, tmp_path):
 
 def test_evaluate_names_mistakes(boxes_path, tmp_path):
     assert "40 ms apart" in run("evaluate", boxes_path, array_labels(tmp_path), "--frame-ms", 33).stderr
+    assert "starts at 4000000" in run("evaluate", boxes_path, array_labels(tmp_path), "--origin-us", 0).stderr
     boxes_path.write_text("frame,x,y,w,h\n1,0,0,5,5\n")
     assert "--frame-ms" in run("evaluate", boxes_path, array_labels(tmp_path)).stderr
-    assert "on one clock" in run("evaluate", boxes_path, array_labels(tmp_path), "--frame-ms", 40).stderr
+    wrong_clock = ("--frame-ms", 40, "--origin-us", 0)
+    assert "on one clock" in run("evaluate", boxes_path, array_labels(tmp_path), *wrong_clock).stderr
     (tmp_path / "gt.txt").write_text("1,1,1,1,5,5,0\n")
     assert "no labels" in run("evaluate", boxes_path, tmp_path / "gt.txt").stderr

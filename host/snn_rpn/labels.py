@@ -31,18 +31,23 @@ LEAST_KEY_FRAME_US = 1000  # between key frames; frame numbers step by less
 Columns = dict[str, NDArray]
 
 
-def read_labels(path: Path | str, frame_us: int | None = None, origin_us: int = 0) -> Labels:
+def read_labels(path: Path | str, frame_us: int | None = None, origin_us: int | None = 0) -> Labels:
     """In the order of their frames. Labels that carry times need the frame period, and the start of frame 1."""
     with naming(path), Path(path).open("rb") as file:
         if file.peek().startswith(np.lib.format.MAGIC_PREFIX):
-            columns, is_prophesee = _checked(_array_columns(NpyArray(file))), True
+            columns, is_prophesee, headings = _checked(_array_columns(NpyArray(file))), True, []
         else:
             table = Table(file, ALIASES, "xywh")
-            columns, is_prophesee = _checked(_table_columns(table)), "class_id" in map(str.lower, table.header)
+            headings = [heading.lower() for heading in table.header]
+            columns, is_prophesee = _checked(_table_columns(table)), "class_id" in headings
         if "frame" in columns:
-            labels = _from_mot(columns)
+            labels = _from_frames(columns, first_pixel=0 if "t_us" in headings else 1)  # our boxes, or MOTChallenge's
         elif frame_us is None:
             raise UserError("these labels carry times, not frame numbers; give the frame period with --frame-ms")
+        elif origin_us is None:
+            raise UserError(
+                "these labels carry times, but the boxes do not; give the start of frame 1 with --origin-us"
+            )
         else:
             columns["t"] = whole_numbers(columns["t"], "the time in µs") - origin_us
             labels = (_from_snapshots if is_prophesee else _from_key_frames)(columns, frame_us)
@@ -96,12 +101,12 @@ def _check_count(count: float) -> None:
         raise UserError(f"this would make {count:,.0f} labels; the limit is {MAX_LABELS:,}")
 
 
-def _from_mot(columns: Columns) -> Labels:
+def _from_frames(columns: Columns, first_pixel: int) -> Labels:
     labels = _labels(whole_numbers(columns["frame"], "the frame"), columns)
     if (labels["frame"] < 1).any():
         raise UserError(f"there is a label in frame {labels['frame'].min()}, but frames count from 1")
-    labels["x"] -= 1
-    labels["y"] -= 1
+    labels["x"] -= first_pixel
+    labels["y"] -= first_pixel
     labels["ignore"] = columns.get("conf", 1) == 0
     return labels
 

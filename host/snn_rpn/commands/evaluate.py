@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from snn_rpn.output import keep_apart
+from snn_rpn.recording_options import parse_origin_us
 from snn_rpn.text_table import text_table
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
@@ -37,6 +38,9 @@ ignore_above_option = click.option(
 )
 @ignore_above_option
 @click.option("--frame-ms", type=float, help="Frame period, for labels stamped in time.  [default: the boxes' own]")
+@click.option(
+    "--origin-us", type=parse_origin_us, metavar="N", help="Start of frame 1, likewise.  [default: the boxes' own]"
+)
 @click.option("--curves", "curves_path", type=Path, metavar="FILE.csv", help="Write curves over overlap and score.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 def command(
@@ -45,6 +49,7 @@ def command(
     overlaps: tuple[float, ...],
     ignore_above: int,
     frame_ms: float | None,
+    origin_us: int | None,
     curves_path: Path | None,
     as_json: bool,
 ) -> None:
@@ -58,7 +63,8 @@ def command(
 
     keep_apart([curves_path], [boxes_path, labels_path])
     boxes = read_boxes(boxes_path)
-    labels = read_labels(labels_path, *_clock(boxes, None if frame_ms is None else Config(frame_ms=frame_ms).frame_us))
+    frame_us = None if frame_ms is None else Config(frame_ms=frame_ms).frame_us
+    labels = read_labels(labels_path, *_clock(boxes, frame_us, origin_us))
     if labels["ignore"].all():
         raise UserError(f"{labels_path} has no labels to score against")
     ours, theirs = boxes["frame"], labels["frame"]
@@ -77,14 +83,19 @@ def command(
         click.echo(text_table([list(rows[0]), *cells]))
 
 
-def _clock(boxes: "Boxes", frame_us: int | None) -> tuple[int | None, int]:
+def _clock(boxes: "Boxes", frame_us: int | None, origin_us: int | None) -> tuple[int | None, int | None]:
     """The frame period and the start of frame 1. The boxes show them, unless their file has no times."""
+    if not len(boxes):
+        return frame_us, origin_us or 0
     if not boxes["t_us"].any():
-        return frame_us, 0
+        return frame_us, origin_us
     first, last = boxes[boxes["frame"].argmin()], boxes[boxes["frame"].argmax()]
     if last["frame"] > first["frame"]:
         own_us = round((last["t_us"] - first["t_us"]) / (last["frame"] - first["frame"]))
         if frame_us not in (None, own_us):
             raise UserError(f"--frame-ms does not fit the boxes, whose frames are {own_us / 1000:g} ms apart")
         frame_us = own_us if own_us > 0 else None
-    return frame_us, int(first["t_us"] - (first["frame"] - 1) * (frame_us or 0))
+    own_origin_us = int(first["t_us"] - (first["frame"] - 1) * (frame_us or 0))
+    if frame_us and origin_us not in (None, own_origin_us):
+        raise UserError(f"--origin-us does not fit the boxes, whose frame 1 starts at {own_origin_us} µs")
+    return frame_us, own_origin_us
