@@ -28,7 +28,7 @@ def _names(text: str) -> tuple[str, ...]:
 def parse_origin_us(text: str) -> int:
     from snn_rpn.events import whole_us
 
-    return whole_us(click.INT.convert(text, None, None), "the origin")
+    return whole_us(click.INT(text), "the origin")
 
 
 origin_option = click.option(
