@@ -83,7 +83,7 @@ def test_c_across_the_wrap_of_frame_numbers():
     assert check(NativeClustering(config), config, proposals)
 
 
-@pytest.mark.parametrize("name", ["default", "paper"])
+@pytest.mark.parametrize("name", ["default", "paper", "720p"])
 def test_processor_with_stalls_resets_and_new_settings(name):
     build, rng = BUILDS[name], np.random.default_rng(2)
     processor, boxes = ProcessorClustering(build), 0
@@ -99,7 +99,7 @@ def test_processor_with_stalls_resets_and_new_settings(name):
     [
         ("default", "stairs", "ragged", 1_700_000),
         ("default", "chequers", "rising", 1_700_000),
-        ("paper", "all", "rising", 100_000),
+        ("paper", "all", "rising", 40_000),
     ],
 )
 def test_the_hardest_frames_end_within_a_frame_period_on_the_ulx3s(name, shape, counts, most_clocks):

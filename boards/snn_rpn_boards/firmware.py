@@ -1,6 +1,6 @@
 """The clustering as C for one set of build parameters, and the soft-core's firmware built from it."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from importlib.resources import files
 from itertools import accumulate
 from pathlib import Path
@@ -32,8 +32,7 @@ def clustering_sources(config: Config) -> dict[str, str]:
 
 def firmware_sources(config: Config) -> dict[str, str]:
     # The firmware reads its settings from registers, so one image serves them all.
-    plain = {field.name: field.default for field in fields(Config)}
-    config = replace(config, **{register.name: plain[register.name] for register in CLUSTERING_SETTINGS})
+    config = replace(config, **{register.name: getattr(Config, register.name) for register in CLUSTERING_SETTINGS})
     sources = clustering_sources(config) | _sources("firmware") | {"ports.h": _ports_header()}
     sources["memory.ld"] = f"STACK_BYTES = {CALL_DEPTH * FRAME_BYTES};\n{sources['memory.ld']}"
     return sources
