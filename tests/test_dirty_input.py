@@ -370,3 +370,15 @@ def test_any_stream_comes_out_ordered_and_accounted_for_whatever_the_chunks(runs
     assert whole.counts == pieces.counts
     assert (np.diff(sane["t"]) >= 0).all()
     assert len(sane) + whole.counts["dropped"] == len(events)
+
+
+@pytest.mark.parametrize("name", ["table.csv", "clip.npz", "api"])
+@pytest.mark.parametrize("order", ["reversed", "shuffled"])
+def test_unsorted_events_are_refused(run, name, order):
+    noisy = generate(SceneSpec(width=SIZE[0], height=SIZE[1], duration_s=2, noise_hz=2)).events
+    orders = {
+        "reversed": np.arange(len(noisy))[::-1],
+        "shuffled": np.random.default_rng(0).permutation(len(noisy)),
+    }
+    with pytest.raises(UserError, match="sort them by time"):
+        run(name, noisy[orders[order]])

@@ -82,13 +82,13 @@ def _read_out(
     frame: int, fired: NDArray, counts: NDArray, most: int, proposals: Proposals, their_counts: NDArray
 ) -> int:
     """Empties the buffer into `proposals`, and says how many there are."""
-    (rows, columns), per_cell, total = fired.shape, np.uint64(their_counts.shape[1]), np.uint64(0)
+    (rows, columns), per_cell, total = fired.shape, np.uint64(their_counts.shape[1]), 0
     for row in range(np.uint64(rows)):
         for column in range(np.uint64(columns)):
-            proposal = proposals[total]
+            proposal = proposals[np.uint64(total)]
             proposal["row"], proposal["column"] = row, column  # kept only if it fired, which spares a branch
-            total += np.uint64(fired[row, column])
-    for index in range(total):
+            total += fired[row, column]
+    for index in range(np.uint64(total)):
         proposal = proposals[index]
         proposal["frame"] = frame
         start = (proposal["row"] * np.uint64(columns) + proposal["column"]) * per_cell
@@ -96,4 +96,4 @@ def _read_out(
             their_counts[index, which] = min(counts[start + which], most)
     fired.fill(False)
     counts.fill(0)
-    return np.int64(total)
+    return total

@@ -15,6 +15,7 @@ from snn_rpn_model.spec.formats import EVENT, Events
 MANY_OUTSIDE = (20, 0.05)
 MANY_SWAPPED = (100, 0.005)
 ENOUGH_OUTSIDE = 10_000  # to judge before the stream ends
+UNSORTED = (200, 0.75)  # (least count, least share) of late and stray events that no faults of a sorted stream explain
 
 WARNINGS = {
     "outside": "events dropped for lying outside the sensor",
@@ -63,7 +64,11 @@ class Sanitiser:
 
     def flush(self) -> Events:
         self._check_sensor(self._outside, self._inside_if_swapped, self._events)
-        return self._drop_early(self._clock.feed(np.empty(0, EVENT), is_last=True))
+        rest = self._clock.feed(np.empty(0, EVENT), is_last=True)
+        misplaced = self._clock.counts["late"] + self._clock.counts["stray"]
+        if misplaced > max(UNSORTED[0], UNSORTED[1] * self._events):
+            raise UserError(f"{misplaced:,} of {self._events:,} events are out of order; sort them by time")
+        return self._drop_early(rest)
 
     def _drop_early(self, events: Events) -> Events:
         if self._origin_us is None or not len(events) or events["t"][0] >= self._origin_us:
