@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,15 +22,15 @@ class Routed(NamedTuple):
 
 def place_and_route(tool: str, options: list[str], sites: dict[str, str], folder: Path, clock_mhz: float) -> Routed:
     """Tries seeds until timing is met. `sites` gives nextpnr's name for each resource of the report."""
+    # Given more cells than sites, the static placer never ends.
+    with suppress(ToolError):  # it may balk at writing out an unplaced design; any other fault comes again below
+        run_tool(tool, "--quiet", "--pack-only", "--json", "top.json", "--log", "routing.log", *options, folder=folder)
+    refuse_overflow(*_utilisation(folder, sites))
     best = 0.0
     for seed in SEEDS:
         arguments = ["--json", "top.json", "--report", "routing.json", "--log", "routing.log", "--timing-allow-fail"]
-        try:
-            with progress(f"Placing and routing, seed {seed}"):
-                run_tool(tool, "--quiet", "--seed", str(seed), *arguments, *options, folder=folder)
-        except ToolError:
-            refuse_overflow(*_utilisation(folder, sites))
-            raise
+        with progress(f"Placing and routing, seed {seed}"):
+            run_tool(tool, "--quiet", "--seed", str(seed), *arguments, *options, folder=folder)
         clocks = json.loads((folder / "routing.json").read_text())["fmax"].values()
         (fmax_mhz,) = (clock["achieved"] for clock in clocks if abs(clock["constraint"] / clock_mhz - 1) < 0.01)
         if fmax_mhz >= clock_mhz:
