@@ -161,4 +161,4 @@ def _window_of_engine(windows: Any, split: int, parity: int, back: Value) -> tup
     bits = len(windows.last)
     if not split:
         return (windows.last - back)[:bits], Const(1)
-    return (windows.last - parity)[1:bits], (windows.last[:1] == parity) | windows.two
+    return (windows.last - parity)[:bits][1:], (windows.last[:1] == parity) | windows.two
