@@ -81,7 +81,7 @@ def traffic(config: Config, random: Random) -> Scenario:
 
 @_scenario
 def same_pixel_back_to_back(config: Config, random: Random) -> Scenario:
-    """A pixel returns after 1 to 20 clocks, which covers every distance that is forwarded, and the first that is not."""
+    """A pixel returns after 1 to 20 clocks: every distance that is forwarded, and the first that is not."""
     words = []
     for distance in range(1, 21):
         pixels = [_anywhere(config, random) for _ in range(distance)]
@@ -101,10 +101,13 @@ def same_window_back_to_back(config: Config, random: Random) -> Scenario:
 def saturation(config: Config, random: Random) -> Scenario:
     """Currents, counts and lateral input hit their limits, and potentials come close to theirs."""
     most = config.state_max / 2**FRACTION_BITS
-    changes = {"weight": most / 3, "threshold": most * 0.3, "lateral_weight": most / 2.5 * config.lateral}
+    changes = {"weight": most / 3, "threshold": most * 0.3, "lateral_weight": most / 2 * config.lateral}
     x, y = _anywhere(config, random)
-    words = [Word(0, x, y)] * (2**config.count_bits + 3 if config.bins else 9)
-    for tick in range(0, 24, 3):
+    # Four neurons fire together. A neighbour of two of them then fires only if its input did not wrap.
+    words = [Word(tick * config.tick_us, config.stride, config.stride) for tick in (0, 0, 0, 0, 3)]
+    words += [Word(8 * config.tick_us, 3 * config.stride - 1, config.stride - 1)]
+    words += [Word(10 * config.tick_us, x, y)] * (2**config.count_bits + 3 if config.bins else 9)
+    for tick in range(10, 34, 3):
         words += _burst(config, random, tick * config.tick_us, x, y, count=50)
     return Scenario(_lively(config, dead_time_ms=0, pixel_threshold=1, **changes), words)
 
@@ -118,7 +121,8 @@ def borders(config: Config, random: Random) -> Scenario:
     edge += [(right + 1, 0), (0, bottom + 1), (2 ** right.bit_length(), 1), (1, 2 ** bottom.bit_length())]
     edge += [(2 ** INPUT_FIELDS["x"] - 1, 2 ** INPUT_FIELDS["y"] - 1)]
     words = [Word(tick * config.tick_us, *pixel) for tick in (0, 2, 6) for pixel in random.sample(edge, len(edge))]
-    return Scenario(_lively(config, threshold=0.2, dead_time_ms=0, pixel_threshold=1), words)
+    # The dead time shows if the end of one row shares its state with the start of the next.
+    return Scenario(_lively(config, threshold=0.2, dead_time_ms=config.tick_us / 1000, pixel_threshold=1), words)
 
 
 @_scenario

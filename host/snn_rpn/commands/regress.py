@@ -61,7 +61,7 @@ def _run_benches(names: tuple[str, ...], simulator: str, seed: int, waves: bool,
     from joblib import Parallel, delayed
 
     with needs_extra("fpga"):
-        from snn_rpn_sim import runner, simulators
+        from snn_rpn_sim import coverage, runner, simulators
 
     if simulator not in simulators.installed():
         raise UserError(f"--simulator {simulator} needs {simulators.PROGRAMS[simulator]} on the PATH")
@@ -73,11 +73,18 @@ def _run_benches(names: tuple[str, ...], simulator: str, seed: int, waves: bool,
     click.echo(f"Running {len(chosen)} cases on {simulator}; each is compiled on its first run...", err=True)
     jobs = (delayed(runner.run)(case, simulator, folder / simulator / str(case), seed, waves) for case in chosen)
     passed = failed = 0
+    covered: set[str] = set()
     for case, outcome in zip(chosen, Parallel(n_jobs=-1, return_as="generator")(jobs), strict=True):
         click.echo(f"{'FAIL' if outcome.failed else 'ok':4}  {case}: {len(outcome.passed)} passed")
         for test, why in outcome.failed.items():
             click.echo(f"      {test}: {why}\n      see {outcome.log}")
         passed, failed = passed + len(outcome.passed), failed + len(outcome.failed)
+        covered |= outcome.covered
+    report = folder / simulator / "coverage.txt"
+    report.write_text(
+        "".join(f"{'hit' if name in covered else 'missed':6}  {name}\n" for name in sorted(coverage.CORNERS))
+    )
+    click.echo(f"{len(covered)} of {len(coverage.CORNERS)} corner cases hit: see {report}")
     click.echo(f"{passed} passed, {failed} failed")
     return failed
 

@@ -7,6 +7,7 @@ import cocotb
 
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.fabric import COMPACT
+from snn_rpn_model.spec.config import FRACTION_BITS
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS, Decay
@@ -77,12 +78,14 @@ async def tables_that_amplify_saturate_the_potential(dut: Any) -> None:
     table = [
         Decay(leak=2**COEFFICIENT_BITS - 1, charge=2 ** (COEFFICIENT_BITS - 1), fade=400)
     ] * bench.config.horizon_ticks
+    scenario = SCENARIOS["saturation"](bench.config, bench.random)
+    most = bench.config.state_max / 2**FRACTION_BITS
     with (
         patch("snn_rpn_model.convolution.decay_table", return_value=table),
         patch("snn_rpn_model.spec.registers.decay_table", return_value=table),
     ):
         await bench.reset()
-        await check(bench, Trace(SCENARIOS["saturation"](bench.config, bench.random)))
+        await check(bench, Trace(replace(scenario, config=replace(scenario.config, threshold=most))))
     bench.save_coverage()
 
 

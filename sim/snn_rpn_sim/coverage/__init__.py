@@ -11,6 +11,8 @@ from snn_rpn_sim.coverage.corners import CORNERS
 from snn_rpn_sim.coverage.probe import Probe
 from snn_rpn_sim.parts import parts
 
+__all__ = ["CORNERS", "names", "watched"]
+
 
 def watched(make: Callable[[Config], Any]) -> Callable[[Config], Any]:
     """For a bench's CASES."""

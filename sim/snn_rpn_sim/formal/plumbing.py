@@ -1,0 +1,83 @@
+"""Proofs of what all the blocks are made of: skid buffers, pipelines, queues and the forwarding memory."""
+
+from functools import partial
+from types import SimpleNamespace
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import stream
+
+from snn_rpn_hdl.forwarding import ForwardingMemory
+from snn_rpn_hdl.memories import BareRam, Ram, SinglePortRam
+from snn_rpn_hdl.pipeline import Pipeline, SkidBuffer, delay, delay_flag
+from snn_rpn_hdl.ring import Ring
+from snn_rpn_sim.formal.properties import Proof, Properties
+from snn_rpn_sim.formal.streams import claim_queue, ever, moves
+
+WIDTH = 2
+
+
+def skid_buffer(p: Properties) -> None:
+    claim_queue(p, p.add(SkidBuffer(WIDTH)), capacity=1, clocks=0)
+
+
+def _free_ends(p: Properties) -> SimpleNamespace:
+    ends = SimpleNamespace(i=stream.Signature(WIDTH).create(), o=stream.Signature(WIDTH).create())
+    p.m.d.comb += [ends.i.valid.eq(p.any()), ends.i.payload.eq(p.any(WIDTH)), ends.o.ready.eq(p.any())]
+    return ends
+
+
+def pipeline(p: Properties, skid: int) -> None:
+    ends, block = _free_ends(p), Module()
+    p.m.submodules.block = block
+    pipe = Pipeline(block, ends.o, skid)
+    pipe.give(delay_flag(pipe.m, pipe.take(ends.i), 2), delay(pipe.m, ends.i.payload, 2))
+    claim_queue(p, ends, capacity=2 + skid, clocks=2)
+
+
+def ring(p: Properties) -> None:
+    ends, queue = _free_ends(p), Ring(p.m, WIDTH, depth=4)
+    p.m.d.comb += [
+        ends.i.ready.eq(queue.room),
+        queue.put.eq(moves(ends.i)),
+        queue.tail.eq(ends.i.payload),
+        ends.o.valid.eq(queue.valid),
+        queue.take.eq(moves(ends.o)),
+        ends.o.payload.eq(queue.head),
+    ]
+    claim_queue(p, ends, capacity=4, clocks=3)
+    p.cover("it fills", queue.full)
+
+
+def forwarding_memory(p: Properties, ram: type[Ram], settle_clocks: int, spare: int) -> None:
+    """Any item sees the last value that was given to its address, as it would in a memory with no latency."""
+    m, memory = p.m, ForwardingMemory(ram(4, 1), 1, settle_clocks, spare)
+    p.add(memory, settled=None, word=memory.updated, write=None)
+    updating = delay_flag(m, memory.shares, memory.update_stage)
+    m.d.comb += [memory.settled.eq(delay(m, memory.stored, settle_clocks)), memory.write.eq(updating)]
+    phase = Signal(range(memory.interval))
+    m.d.sync += phase.eq(phase + 1)
+    p.assume(~memory.shares | (phase == 0))
+
+    watched, plain = p.constant(len(memory.address)), Signal()
+    enters = memory.shares & (memory.address == watched)
+    arrives = delay_flag(m, enters, memory.update_stage)
+    with m.If(arrives):
+        m.d.sync += plain.eq(memory.updated)
+    p.claim("an item sees what a plain memory holds", memory.present == plain, when=arrives & ever(p, arrives))
+    p.claim("an item keeps its address", memory.update_address == watched, when=arrives)
+    since = Signal(range(memory.write_stage + 2 * memory.interval + 1))
+    m.d.sync += since.eq(Mux(arrives, 1, since + (since != 0)))
+    for distance in range(memory.interval, memory.write_stage + memory.interval + 1, memory.interval):
+        p.cover(f"an address returns after {distance} clocks", arrives & (since == distance))
+
+
+PROOFS: dict[str, Proof] = {
+    "skid-buffer": skid_buffer,
+    "pipeline": partial(pipeline, skid=1),
+    "pipeline-no-skid": partial(pipeline, skid=0),
+    "ring": ring,
+    "forwarding": partial(forwarding_memory, ram=Ram, settle_clocks=0, spare=1),
+    "forwarding-deep": partial(forwarding_memory, ram=Ram, settle_clocks=5, spare=1),
+    "forwarding-bare": partial(forwarding_memory, ram=BareRam, settle_clocks=3, spare=0),
+    "forwarding-single-port": partial(forwarding_memory, ram=SinglePortRam, settle_clocks=0, spare=0),
+}

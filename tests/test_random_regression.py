@@ -1,0 +1,53 @@
+import re
+from random import Random
+
+import pytest
+from click.testing import CliRunner
+from joblib import parallel_config
+
+from snn_rpn.cli import main
+from snn_rpn_model.network import Network
+from snn_rpn_sim.soak.configs import FABRICS, draw_build
+from snn_rpn_sim.soak.trial import run_trial
+
+CHEAP_SEED = 25
+
+
+@pytest.mark.parametrize("seed", [6, 10, 36])
+def test_random_core_matches_the_model(seed, tmp_path, monkeypatch):
+    monkeypatch.setenv("SNN_RPN_CACHE", str(tmp_path))
+    trial = run_trial(seed, events=200_000)
+    assert not trial.failure, trial.shape
+    assert trial.totals["proposals"] > 500
+    assert not list(tmp_path.iterdir())
+
+
+def test_builds_reach_both_ends_of_every_range():
+    builds, fabrics = zip(*(draw_build(Random(seed)) for seed in range(200)), strict=True)
+    ends = {"width": (32, 2048), "height": (32, 2048), "window": (2, 64), "tick_us": (16, 16384)}
+    ends |= {"stamp_bits": (4, 10), "pixel_bits": (0, 12), "engines": (1, 4), "lateral": (False, True)}
+    for name, expected in ends.items():
+        values = [getattr(build, name) for build in builds]
+        assert (min(values), max(values)) == expected, name
+    assert set(fabrics) == set(FABRICS)
+
+
+def test_a_mismatch_names_its_seed_and_item_and_leaves_waves(tmp_path, monkeypatch):
+    feed = Network.feed
+    monkeypatch.setattr(Network, "feed", lambda network, events: feed(network, events)[1:])
+    with parallel_config(backend="sequential"):
+        arguments = ["regress", "--random", "1", "--seed", str(CHEAP_SEED), "--waves", "-o", str(tmp_path)]
+        result = CliRunner().invoke(main, arguments)
+    assert result.exit_code == 1
+    assert f"FAIL  seed {CHEAP_SEED}: width=" in result.stdout
+    clock = re.search(r"clock (\d+): item 0 of frame \d+ is column \d+, row \d+.* but the model gives", result.stdout)
+    waves = (tmp_path / f"random/{CHEAP_SEED}.vcd").read_text()
+    assert "$scope module convolution" in waves
+    assert re.findall(r"^#(\d+)", waves, re.MULTILINE)[-1] == str(int(clock[1]) - 1)
+
+
+@pytest.mark.parametrize("arguments", [["--random", "1", "core"], ["--events", "5"], ["no-such-bench"]])
+def test_a_mistake_gets_one_line(arguments):
+    result = CliRunner().invoke(main, ["regress", *arguments])
+    assert result.exit_code != 0
+    assert len(result.stderr.splitlines()) == 1
