@@ -131,6 +131,7 @@ def _objections(check, folder):
     from snn_rpn_sim import formal, runner
 
     if check in formal.PROOFS:
+        formal.prover.PATIENCE_S = 5  # a fault can leave its other claims too hard to decide
         return [problem for problem in formal.prove(formal.PROOFS[check], folder) if problem.startswith("false")]
     case = next(case for case in runner.cases() if str(case) == check)
     return [test for test in runner.run(case, "icarus", folder).failed if test != "simulator"]

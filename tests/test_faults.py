@@ -17,5 +17,5 @@ def test_checks_exist_and_every_proof_has_a_fault():
 
 def test_a_fault_is_caught_and_a_harmless_change_is_not():
     fault = next(fault for fault in FAULTS if fault.check == "skid-buffer")
-    assert "holds its item" in catch(fault) or "unchanged" in catch(fault)
+    assert catch(fault).startswith("false on clock")
     assert not catch(fault._replace(wrong=fault.right))

@@ -13,7 +13,8 @@ from snn_rpn_sim.soak.trial import run_trial
 CHEAP_SEED = 25
 
 
-@pytest.mark.parametrize("seed", [6, 10, 36])
+# Both fabrics and each number of engines. Seed 33's layer is one neuron wide.
+@pytest.mark.parametrize("seed", [6, 22, 33])
 def test_random_core_matches_the_model(seed, tmp_path, monkeypatch):
     monkeypatch.setenv("SNN_RPN_CACHE", str(tmp_path))
     trial = run_trial(seed, events=200_000)
@@ -44,6 +45,15 @@ def test_a_mismatch_names_its_seed_and_item_and_leaves_waves(tmp_path, monkeypat
     waves = (tmp_path / f"random/{CHEAP_SEED}.vcd").read_text()
     assert "$scope module convolution" in waves
     assert re.findall(r"^#(\d+)", waves, re.MULTILINE)[-1] == str(int(clock[1]) - 1)
+
+
+def test_a_core_that_does_not_build_fails_only_its_seed(monkeypatch):
+    monkeypatch.setattr("snn_rpn_sim.soak.trial.Core", lambda *_: 1 / 0)
+    with parallel_config(backend="sequential"):
+        result = CliRunner().invoke(main, ["regress", "--random", "2"])
+    assert result.exit_code == 1
+    assert result.stdout.count("ZeroDivisionError") == 2
+    assert result.stdout.endswith("0 passed, 2 failed\n")
 
 
 @pytest.mark.parametrize("arguments", [["--random", "1", "core"], ["--events", "5"], ["no-such-bench"]])

@@ -104,7 +104,7 @@ def _run_random(seeds: range, events: int, wave_folder: Path | None) -> int:
         click.echo(f"{'FAIL' if trial.failure else 'ok':4}  seed {trial.seed}: {trial.shape}")
         if trial.failure:
             again = f"snn-rpn regress --random 1 --seed {trial.seed} --events {events} --waves"
-            click.echo(f"      {trial.failure}\n      " + (f"see {waves[trial.seed]}" if waves else f"again: {again}"))
+            click.echo(f"      {trial.failure}\n      " + (f"see {trial.waves}" if trial.waves else f"again: {again}"))
         totals.update(trial.totals)
         builds.add(trial.shape)
         failed += bool(trial.failure)

@@ -10,7 +10,7 @@ from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_model.spec.config import FRACTION_BITS
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
-from snn_rpn_model.spec.tables import COEFFICIENT_BITS, Decay
+from snn_rpn_model.spec.tables import Decay, decay_table
 from snn_rpn_sim.blocks import LEAKY, ODD, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.scenarios import SCENARIOS
@@ -75,9 +75,8 @@ async def registers_start_from_the_configuration_and_hold_what_is_written(dut: A
 async def tables_that_amplify_saturate_the_potential(dut: Any) -> None:
     """No time constants give such tables, but a host may write them."""
     bench = Testbench(dut)
-    table = [
-        Decay(leak=2**COEFFICIENT_BITS - 1, charge=2 ** (COEFFICIENT_BITS - 1), fade=400)
-    ] * bench.config.horizon_ticks
+    # A gap of no ticks must change nothing, and leak and charge must add up to less than 2.
+    table = [decay_table(bench.config)[0], *[Decay(leak=600, charge=400, fade=400)] * (bench.config.horizon_ticks - 1)]
     scenario = SCENARIOS["saturation"](bench.config, bench.random)
     most = bench.config.state_max / 2**FRACTION_BITS
     with (

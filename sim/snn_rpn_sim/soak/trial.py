@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from traceback import format_exception
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,7 @@ class Trial:
     fabric: str
     totals: Counter[str] = field(default_factory=Counter)  # of what was compared
     failure: str = ""
+    waves: Path | None = None
 
     @property
     def shape(self) -> str:
@@ -44,29 +46,33 @@ class Trial:
 
 def run_trial(seed: int, events: int, waves: Path | None = None) -> Trial:
     """Compares at least `events`. A failure is run again to write `waves`, if given. Nothing is cached."""
-    trial = _attempt(seed, events)
-    if trial.failure and waves:
-        waves.parent.mkdir(parents=True, exist_ok=True)
-        _attempt(seed, events, waves, trial.totals["clocks"])
+    trial = Trial(seed, *draw_build(Random(seed)))
+    try:
+        _attempt(trial, events)
+        if trial.failure and waves:
+            waves.parent.mkdir(parents=True, exist_ok=True)
+            _attempt(replace(trial, totals=Counter()), events, waves, trial.totals["clocks"])
+            trial.waves = waves
+    except Exception as error:  # a core that does not build fails its own seed, not the whole run
+        trial.failure += "".join(format_exception(error, limit=-3)).rstrip()
     return trial
 
 
-def _attempt(seed: int, events: int, waves: Path | None = None, failing_clock: int = 0) -> Trial:
-    random = Random(seed)
-    trial = Trial(seed, *draw_build(random))
+def _attempt(trial: Trial, events: int, waves: Path | None = None, failing_clock: int = 0) -> None:
+    random = Random(trial.seed)
+    build, fabric = draw_build(random)  # again, since the episodes are drawn after it
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        compile_core(Core(trial.build, FABRICS[trial.fabric]), Path(folder), waves=bool(waves))
-        with closing(Harness(Path(folder), trial.build)) as harness:
+        compile_core(Core(build, FABRICS[fabric]), Path(folder), waves=bool(waves))
+        with closing(Harness(Path(folder), build)) as harness:
             if waves:
                 harness.record(waves, max(failing_clock - WAVE_CLOCKS, 0), failing_clock)
             try:
                 while trial.totals["events"] < events:
                     trial.totals["episodes"] += 1
-                    _play(harness, draw_episode(random, trial.build), trial.totals)
+                    _play(harness, draw_episode(random, build), trial.totals)
             except CoreFault as fault:
                 trial.failure = f"episode {trial.totals['episodes']}, clock {harness.cycles}: {fault}"
             trial.totals["clocks"] = harness.cycles
-    return trial
 
 
 def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
