@@ -1,13 +1,16 @@
-"""Events per second of the golden model, clustering included, beside its peers: in memory, on one core.
+"""Events per second of the golden model, clustering included, beside its peers: in memory.
 
     python benchmarks/model_speed.py [RECORDING:FRAME_MS ...]
 
+The peers use one core, and the model two on a long recording: run it under `taskset -c 0` for one.
 Generated scenes, small and large, are always run. Each figure is the best of several turns, taken in rotation.
 """
 
 import sys
 import time
 from collections.abc import Callable, Iterator
+from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -32,7 +35,7 @@ def median_and_components(events: np.ndarray, config: snn_rpn.Config) -> list[np
     starts = np.searchsorted(events["t"], edges)
     pixels = events["y"].astype(np.intp) * config.width + events["x"]
     image, block, boxes = np.empty((config.height, config.width), np.uint8), np.ones((3, 3), np.uint8), []
-    for start, stop in zip(starts, starts[1:], strict=False):  # noqa: RUF007
+    for start, stop in pairwise(starts):
         image.fill(0)
         image.ravel()[pixels[start:stop]] = 255
         shrunk = np.ascontiguousarray(cv2.dilate(cv2.medianBlur(image, 3), block)[1::3, 1::3])
@@ -50,8 +53,6 @@ def mean_shift_tracker(events: np.ndarray, config: snn_rpn.Config) -> Callable[[
         stores[t // config.frame_us].push_back(t, x, y, bool(p))
 
     def track() -> None:
-        from datetime import timedelta
-
         tracker = dv.features.MeanShiftTracker(
             (config.width, config.height), 10, timedelta(microseconds=config.frame_us)
         )
@@ -81,9 +82,9 @@ def rates(events: np.ndarray, config: snn_rpn.Config) -> list[float]:
     best = [float("inf")] * len(contenders)
     for _ in range(TURNS):
         for which, contender in enumerate(contenders):
-            start = time.process_time()
+            start = time.perf_counter()
             contender()
-            best[which] = min(best[which], time.process_time() - start)
+            best[which] = min(best[which], time.perf_counter() - start)
     return [len(events) / seconds / 1e6 for seconds in best]
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from snn_rpn import Config, preset
 from snn_rpn_model.convolution import Convolution
-from snn_rpn_model.network import Network
+from snn_rpn_model.network import BLOCK_EVENTS, PIPELINE_BLOCKS, Network
 from snn_rpn_model.refractory import Refractory
 from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.formats import EVENT
@@ -58,7 +58,8 @@ def test_lateral_excitation_helps_a_neighbour_fire_but_cannot_fire_it():
 @pytest.mark.parametrize("name", ["default", "paper"])
 def test_chunks_make_no_difference(name, lateral_weight):
     config = preset(name, lateral_weight=lateral_weight)
-    events = generate(SceneSpec(duration_s=1.5, objects_per_minute=240)).events
+    events = generate(SceneSpec(duration_s=3, objects_per_minute=400)).events
+    assert len(events) > PIPELINE_BLOCKS * BLOCK_EVENTS  # so that the whole takes two threads
 
     def run(cuts):
         network = Network(config, 0)

@@ -118,18 +118,21 @@ def is_upright(width: int, height: int) -> bool:
 def _profile(profiles: NDArray, axis: int, cells: _Cells, start: int, stop: int, codes: CutCodes) -> tuple[int, _Span]:
     """Sums these members' counts along an axis. Gives their spikes, and the bins left once each end is trimmed."""
     members, places, counts = cells
-    bins = counts.shape[2]
+    # Unsigned indices spare Numba's checks for negative ones.
+    bins, side = np.uint64(counts.shape[2]), np.uint64(axis)
     low, high, spikes = profiles.shape[1], 0, 0
-    for index in range(start, stop):
-        first = places[members[index], axis] * bins
-        low, high = min(low, first), max(high, first + bins)
+    for index in range(np.uint64(start), np.uint64(stop)):
+        place = places[np.uint64(members[index]), side]
+        low, high = min(low, place), max(high, place + 1)
+    low, high = low * counts.shape[2], high * counts.shape[2]
     for at in range(low, high):
-        profiles[axis, at] = 0
-    for index in range(start, stop):
-        member = members[index]
+        profiles[side, np.uint64(at)] = 0
+    for index in range(np.uint64(start), np.uint64(stop)):
+        member = np.uint64(members[index])
+        first = places[member, side] * bins
         for which in range(bins):
-            profiles[axis, places[member, axis] * bins + which] += counts[member, axis, which]
-            spikes += counts[member, axis, which]
+            profiles[side, first + which] += counts[member, side, which]
+            spikes += counts[member, side, which]
 
     low_excess = high_excess = spikes * codes.trim[axis]
     while spikes and profiles[axis, low] * ONE <= low_excess:
