@@ -106,7 +106,7 @@ FAULTS = [Fault(*row) for row in (
     ("fired_map.py", "marks never cleared", "write_data.eq(~self.busy)", "write_data.eq(1)", "proposals-compact"),
     ("records.py", "number taken early", "self.i.valid & proposal.ends_frame)", "self.i.valid)", "records"),
     ("link/uart.py", "no stop bit", "Cat(0, self.i.payload, 1)", "Cat(0, self.i.payload, 0)", "uart"),
-    ("link/packets.py", "CRC runs on", "_crc(m, delimiter,", "_crc(m, delimiter & ~escaped,", "receiver-finds"),
+    ("link/packets.py", "CRC runs on", "_crc(m, delimiter,", "_crc(m, Signal(),", "receiver-finds"),
     ("link/packets.py", "escape outlives a delimiter", "with m.If(self.i.valid):",
      "with m.If(self.i.valid & (raw != DELIMITER)):", "receiver-forgets"),
     ("link/packets.py", "a header alone passes", "delimiter & seen[-1]", "delimiter & seen[0]",

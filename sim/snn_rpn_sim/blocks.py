@@ -12,9 +12,9 @@ from snn_rpn_sim.trace import Trace
 
 # Sensors this small clear quickly, and short stamps wrap soon. Both have more pixels than one RAM bank holds.
 SMALL = Config(width=62, height=35, stamp_bits=5, dead_time_ms=4, window=8, stride=6, bin_px=2, tau_m_ms=5, tau_g_ms=9)
-LEAKY = {"pixel_bits": 8, "pixel_threshold": 1.6, "pixel_tau_ms": 6}
-ODD = {"width": 37, "height": 57, "window": 13, "stride": 7, "bin_px": 3, "tick_us": 256, "stamp_bits": 6}
-ODD |= {"tau_m_ms": 2, "tau_g_ms": 2, "pixel_tau_ms": 3}
+LEAKY: dict[str, Any] = {"pixel_bits": 8, "pixel_threshold": 1.6, "pixel_tau_ms": 6}
+ODD: dict[str, Any] = {"width": 37, "height": 57, "window": 13, "stride": 7, "bin_px": 3}
+ODD |= {"tick_us": 256, "stamp_bits": 6, "tau_m_ms": 2, "tau_g_ms": 2, "pixel_tau_ms": 3}
 
 # Runs a trace through a design that has just been reset. Given keywords that stop `transfer` early, it checks nothing.
 Check = Callable[..., Awaitable[None]]

@@ -45,7 +45,7 @@ class Harness:
     def __init__(self, folder: Path, config: Config, extra_patience: int = 0) -> None:
         self._library = library = ctypes.CDLL(str(folder / "core.so"))
         run_arguments = [c_void_p, c_uint64, POINTER(c_uint64), c_void_p, c_int64, c_uint32, c_uint64]
-        for function, result, arguments in (
+        prototypes: list[tuple[Any, Any, list[Any]]] = [
             (library.start, c_void_p, []),
             (library.stop, None, [c_void_p]),
             (library.cycles, c_uint64, [c_void_p]),
@@ -53,7 +53,8 @@ class Harness:
             (library.reset, c_int64, [c_void_p, c_uint64]),
             (library.transact, c_uint32, [c_void_p, c_uint32, c_bool, c_uint32]),
             (library.run, c_int64, [c_void_p, *run_arguments]),
-        ):
+        ]
+        for function, result, arguments in prototypes:
             function.restype, function.argtypes = result, arguments
         self._simulation = library.start()
         neurons = config.x.neurons * config.y.neurons

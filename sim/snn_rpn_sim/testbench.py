@@ -71,12 +71,13 @@ class Testbench:
         """
         sources = [_Source(self.dut, name, items, self._pace(ragged)) for name, items in inputs.items()]
         sinks = [_Sink(self.dut, name, self._pace(ragged)) for name in outputs]
+        ends: list[_Source | _Sink] = [*sources, *sinks]
         first, quiet, last_progress = sources[0], 0, self.clocks
         while quiet < QUIET_CLOCKS:
-            for end in (*sources, *sinks):
+            for end in ends:
                 end.drive()
             await self.settle()
-            moved = [end.sample() for end in (*sources, *sinks)]
+            moved = [end.sample() for end in ends]
             if any(moved):
                 last_progress = self.clocks
             assert self.clocks - last_progress < STUCK_CLOCKS, f"stuck after {first.sent} items (seed {self.seed})"

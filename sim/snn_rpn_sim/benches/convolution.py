@@ -32,7 +32,7 @@ def _by_spike(banking: Banking, outputs: list[int]) -> list[Any]:
     return items
 
 
-async def check(bench: Testbench, trace: Trace, **stop: int | None) -> None:
+async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     config, tokens = bench.config, list(trace.tokens("spike"))
     inputs = [
         pack(window_token(config), kind=kind, **trace.windows(step.spike if step else (9, 9))) for kind, step in tokens

@@ -24,7 +24,7 @@ CASES = {
         watched(Core),
     ),
     "two-engines-compact": (
-        replace(SMALL, **LEAKY | ODD | {"height": 32}, engines=2, lateral_weight=0.3),
+        replace(replace(SMALL, **LEAKY | ODD), height=32, engines=2, lateral_weight=0.3),
         watched(partial(Core, fabric=COMPACT)),
     ),
 }
@@ -43,7 +43,7 @@ async def read(bench: Testbench, name: str) -> int:
     return int(bench.dut.bus__read_data.value)
 
 
-async def check(bench: Testbench, trace: Trace, **stop: int | None) -> None:
+async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     # Other time constants than the build's, so that the tables must be written.
     faster = {name: getattr(trace.config, name) * 0.8 for name in ("tau_m_ms", "tau_g_ms", "pixel_tau_ms")}
     trace = Trace(replace(trace.scenario, config=replace(trace.config, **faster)))

@@ -19,7 +19,7 @@ async def counts_each_neurons_marked_neighbours(dut: Any) -> None:
     banking = Banking(bench.config)
     layer = [(column, row) for row in range(bench.config.y.neurons) for column in range(bench.config.x.neurons)]
 
-    async def until_idle() -> list[tuple[int, ...]]:
+    async def until_idle() -> list[tuple[int, int, int]]:
         items = []
         for _ in range(2 * len(layer) + 20):
             await bench.settle()

@@ -19,7 +19,7 @@ def _spike(banking: Banking, trace: Trace, step: Step) -> dict[str, Any]:
     return {"counts": 1, "cell": trace.windows(step.spike or (0, 0))["cell"], "marks": marks}
 
 
-async def check(bench: Testbench, trace: Trace, **stop: int | None) -> None:
+async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     banking, layout = Banking(bench.config), proposal_layout(bench.config)
     inputs = [
         pack(banking.token, kind=kind, **_spike(banking, trace, step) if step else {})

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_hdl.refractory import Refractory
@@ -15,7 +16,7 @@ CASES = {
 }
 
 
-async def check(bench: Testbench, trace: Trace, **stop: int | None) -> None:
+async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     layout = pixel_token(bench.config)
     inputs = [pack_pixel(layout, item) for item in trace.pixels("event")]
     outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, **stop)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import Any
 
 from snn_rpn_hdl.timebase import Timebase
 from snn_rpn_hdl.tokens import pixel_token
@@ -11,7 +12,7 @@ from snn_rpn_sim.trace import Trace, unpack_pixel
 CASES = {"odd": (replace(SMALL, **ODD), watched(Timebase))}
 
 
-async def check(bench: Testbench, trace: Trace, **stop: int | None) -> None:
+async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     outputs = await bench.transfer({"i": trace.input_words}, ("o", "frames"), trace.scenario.ragged, **stop)
     if not stop:
         bench.compare([unpack_pixel(pixel_token(bench.config), bits) for bits in outputs["o"]], trace.pixels("event"))

@@ -10,7 +10,7 @@ from snn_rpn_sim.scenarios import Scenario
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import Trace, pack
 
-CASES = {"1280x720": (replace(SMALL, **ODD | {"width": 1280, "height": 720}), WindowIndex)}
+CASES = {"1280x720": (replace(replace(SMALL, **ODD), width=1280, height=720), WindowIndex)}
 
 
 @cocotb.test()

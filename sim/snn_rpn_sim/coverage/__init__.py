@@ -27,7 +27,8 @@ class Watched(Elaboratable):
         design._MustUse__used = True  # the runner also makes one only to look at its ports
         self.signature = wiring.Signature({**design.signature.members, "covered": wiring.Out(len(CORNERS))})
         self.covered = Signal(len(CORNERS))
-        vars(self).update({name: getattr(design, name) for name in design.signature.members})
+        for name in design.signature.members:
+            setattr(self, name, getattr(design, name))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -1,5 +1,6 @@
 """Proofs of the core's blocks."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -39,7 +40,7 @@ class _Tiny(Config):
 
 
 def tiny(**changes: Any) -> Config:
-    return _Tiny(**{"width": 4, "height": 4, "window": 3, "stride": 2, "bin_px": 1, "stamp_bits": 2} | changes)
+    return replace(_Tiny(width=4, height=4, window=3, stride=2, bin_px=1, stamp_bits=2), **changes)
 
 
 def timebase(p: Properties, fabric: Fabric) -> None:

@@ -254,6 +254,7 @@ def stamper(p: Properties) -> None:
     )
     m.d.sync += owed.eq(owed + (block.i.valid & word.is_column) - drops - leaves)
     p.claim("none is repeated or made up", owed >= drops + leaves)
+    p.claim("no more than 4 are inside", owed <= 4)
     claim_within(p, "an event leaves or is counted", 12, owed != 0, drops | moves(block.o), block.o.ready)
     p.cover("one is dropped, and a later one leaves", leaves & ever(p, drops))
 

@@ -95,6 +95,6 @@ def _times(random: Random, rng: Generator, config: Config, count: int, events_pe
 
 def _spells(random: Random, rng: Generator) -> NDArray[np.uint8]:
     """Whether one end takes part in each clock: always, or in spells at full rate, with hiccups, and nearly stopped."""
-    shares = random.choice([[1], [1, 1, 1, 1, 0.9, 0.5, 0.05], [1, 1, 1, 1, 1, 0]])
+    shares = random.choice([[1.0], [1, 1, 1, 1, 0.9, 0.5, 0.05], [1.0, 1, 1, 1, 1, 0]])
     spell = (rng.random(PACE_CLOCKS) < 1 / spread(random, 4, 200)).cumsum()
     return (rng.random(PACE_CLOCKS) < rng.choice(shares, spell[-1] + 1)[spell]).astype(np.uint8)

@@ -80,7 +80,7 @@ def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
     harness.set_pace(episode.pace)
     decoder, expected = OutputDecoder(episode.config), _model_frames(episode)
     for words in harness.frames(_input_words(episode), drain=not episode.broken_off):
-        number, proposals = next(expected, (None, None))
+        number, proposals = next(expected, (0, None))
         if proposals is None or words[-1] != number % 2**32:
             raise CoreFault(f"the RTL ends frame {words[-1]}, but the model ends {number or 'no more'}")
         _compare(number, decoder.decode(words), proposals)
@@ -111,7 +111,7 @@ def _model_frames(episode: Episode) -> Iterator[Frame]:
     network, timebase = Network(episode.config, episode.origin_us), Timebase(episode.config, episode.origin_us)
     events, start = episode.events.copy(), 0
     events["x"][episode.kinds == Kind.TIME] = np.iinfo(EVENT["x"]).max
-    for flush in np.flatnonzero(episode.kinds == Kind.FLUSH):
+    for flush in np.flatnonzero(episode.kinds == Kind.FLUSH).tolist():
         proposals = np.concatenate([network.feed(events[start:flush]), network.flush()])
         numbers = np.unique(timebase.feed(events[start:flush]).runs["frame"])
         timebase.flush()
