@@ -21,11 +21,11 @@ import snn_rpn
 from snn_rpn.text_table import text_table
 from snn_rpn_model.scene import SceneSpec, generate
 
-TURNS = 7
+TURNS = 5
 SCENES = {
     "generated, 1 s": SceneSpec(duration_s=1, seed=11, objects_per_minute=240),
-    "generated, 60 s": SceneSpec(duration_s=60, seed=12),
-    "generated, 1280x720": SceneSpec(width=1280, height=720, duration_s=4, seed=13),
+    "generated, 30 s": SceneSpec(duration_s=30, seed=12),
+    "generated, 1280x720": SceneSpec(width=1280, height=720, duration_s=2, seed=13),
 }
 
 
