@@ -9,7 +9,6 @@ from snn_rpn_model.spec.formats import Proposals, proposal_dtype
 from snn_rpn_model.spec.geometry import Axis
 from snn_rpn_model.spikes import Spikes
 
-
 # Along one axis: the offset of the counts of a pixel's cell, and that of the pixel's own count.
 CELL = np.dtype([("start", np.uint32), ("count", np.uint32)])
 

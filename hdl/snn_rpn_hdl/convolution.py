@@ -8,10 +8,10 @@ from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.arithmetic import multiply, round_product, saturate
 from snn_rpn_hdl.banking import Banking
+from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.lateral import Lateral
 from snn_rpn_hdl.memories import table_lookup
 from snn_rpn_hdl.neurons import NeuronBank, Sweeper
-from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
 from snn_rpn_hdl.registers import decay_write, setting_ports
 from snn_rpn_hdl.tokens import Token, window_token

@@ -3,13 +3,13 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.banking import Banking
+from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.fired_map import FiredMap
 from snn_rpn_hdl.forwarding import ForwardingMemory
-from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.memories import BareRam, Ram
 from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
 from snn_rpn_hdl.tokens import Token, proposal_layout

@@ -7,9 +7,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.arithmetic import multiply, round_product, times
+from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.memories import table_lookup
 from snn_rpn_hdl.neurons import NeuronBank, Sweeper
-from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
 from snn_rpn_hdl.registers import pixel_leak_write, setting_ports
 from snn_rpn_hdl.tokens import Token, pixel_token
