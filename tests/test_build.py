@@ -4,13 +4,14 @@ import json
 import os
 import re
 import shutil
+from contextlib import nullcontext
 
 import pytest
 from click.testing import CliRunner
 
 from snn_rpn import UserError, preset
 from snn_rpn.cli import main
-from snn_rpn_boards import catalogue, nextpnr, xc7
+from snn_rpn_boards import catalogue, ice40, nextpnr, xc7
 from snn_rpn_boards.yosys import synthesise
 from snn_rpn_hdl.aer import aer_data_bits
 from snn_rpn_hdl.core import Core
@@ -52,6 +53,17 @@ def test_the_ice40_netlist_gives_the_models_output(tmp_path):
     assert len(outcome.passed) == 2 and not outcome.failed, outcome.failed
     cells = json.loads((tmp_path / "cells.json").read_text())["design"]["num_cells_by_type"]
     assert cells["SB_MAC16"] == 6 and cells["SB_SPRAM256KA"] == 3
+
+
+@pytest.mark.parametrize(
+    "fault", [None, {"A_REG": "0"}, {"B_REG": "0"}, {"TOPOUTPUT_SELECT": "11"}, {"BOTOUTPUT_SELECT": "00"}, {"C": [7]}]
+)
+def test_an_ice40_dsp_with_an_untimed_path_is_refused(tmp_path, fault):
+    fields = {"A_REG": "1", "B_REG": "1", "TOPOUTPUT_SELECT": "01", "BOTOUTPUT_SELECT": "01", "C": ["0"], "D": ["0"]}
+    cell = {"type": "SB_MAC16"} | dict.fromkeys(("parameters", "connections"), fields | (fault or {}))
+    (tmp_path / "top.json").write_text(json.dumps({"modules": {"top": {"cells": {"product": cell}}}}))
+    with pytest.raises(UserError, match="product lacks a register") if fault else nullcontext():
+        ice40.refuse_untimed_dsps(tmp_path / "top.json")
 
 
 @pytest.mark.skipif(bool(shutil.which("vivado")), reason="is about a machine without Vivado")

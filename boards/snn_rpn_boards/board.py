@@ -37,6 +37,8 @@ class Family(ABC):
 
     def check_memory(self, platform: Any, bits: int) -> None:
         """Refuses at once what synthesis would take minutes to find too large."""
+        if platform.device not in self.ram_bits:
+            raise UserError(f"the chip {platform.device} is not one of {', '.join(self.ram_bits)}")
         refuse_overflow({"ram_bits": bits}, {"ram_bits": self.ram_bits[platform.device]})
 
     @abstractmethod
@@ -57,6 +59,7 @@ class Board:
     programmer: list[str]  # a command that takes the bitstream's path
     buffers: dict[str, int]  # of the link; see `System`
     parameters: dict[str, Any] = field(default_factory=dict)  # defaults that suit the chip and change no result
+    held_high: tuple[str, ...] = ()  # pins that the board needs driven
 
 
 def pmod_pins(*connectors: int) -> list[str]:

@@ -83,7 +83,7 @@ def summary(folder: Path, report: Report) -> str:
     )
     lines = [f"{report['device']}, {report['sensor']}, by {report['tools']}: {', '.join(cells)}"]
     if report["bitstream"]:
-        rate = f"{report['events_per_second'] / 1e6:g} M events/s"
+        rate = f"{report['events_per_second'] / 1e6:g} M events/s at peak"
         lines.append(f"Timing is met: {report['fmax_mhz']} MHz for a clock of {report['clock_mhz']:g} MHz, so {rate}.")
         lines.append(f"Bitstream: {folder / report['bitstream']}")
     else:

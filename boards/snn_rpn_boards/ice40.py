@@ -71,7 +71,7 @@ class Ice40(Family):
 
     def implement(self, platform: Any, folder: Path, clock_mhz: float) -> Implementation:
         cells = synthesise(folder, *SYNTHESIS)
-        _refuse_untimed_dsps(folder / "top.json")
+        refuse_untimed_dsps(folder / "top.json")
         options = ["--up5k", "--package", platform.package.lower(), "--pcf", "top.pcf", "--asc", "top.asc"]
         routed = place_and_route("nextpnr-ice40", options, SITES, folder, clock_mhz)
         run_tool("icepack", "top.asc", "top.bin", folder=folder)
@@ -79,12 +79,13 @@ class Ice40(Family):
         return Implementation("Yosys and nextpnr", used, routed.available, "top.bin", *routed[2:])
 
 
-def _refuse_untimed_dsps(netlist: Path) -> None:
+def refuse_untimed_dsps(netlist: Path) -> None:
     """nextpnr takes every DSP port for a register. Its Fmax is true only if Yosys has really put them there."""
     for name, cell in json.loads(netlist.read_text())["modules"]["top"]["cells"].items():
         if cell["type"] == "SB_MAC16":
             modes = [
                 int(cell["parameters"][key], 2) for key in ("A_REG", "B_REG", "TOPOUTPUT_SELECT", "BOTOUTPUT_SELECT")
             ]
-            if modes != [1, 1, 1, 1]:
+            addends = cell["connections"]["C"] + cell["connections"]["D"]  # a net is a number, a constant is text
+            if modes != [1, 1, 1, 1] or any(isinstance(bit, int) for bit in addends):
                 raise UserError(f"the DSP block {name} lacks a register, so a path through it could not be timed")

@@ -38,4 +38,8 @@ class Top(Elaboratable):
         for port, signal in zip((uart.tx, aer.acknowledge, *leds), outputs, strict=True):
             m.submodules += (buffer := io.Buffer("o", port))
             m.d.comb += buffer.o.eq(signal)
+        for number, pin in enumerate(board.held_high):
+            platform.add_resources([Resource("high", number, Pins(pin, dir="o"), Attrs(**board.family.pin_attributes))])
+            m.submodules += (buffer := io.Buffer("o", platform.request("high", number, dir="-")))
+            m.d.comb += buffer.o.eq(1)
         return m

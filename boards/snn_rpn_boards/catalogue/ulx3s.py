@@ -10,4 +10,5 @@ BOARD = Board(
     aer_pins=[f"gpio_0:{pair}{side}" for pair in range(8) for side in "+-"],
     programmer=["openFPGALoader", "--board", "ulx3s"],
     buffers={"input_bytes": 2048, "output_words": 512, "sensor_words": 1024},
+    held_high=("L2",),  # the ESP32's GPIO0; low, its stock firmware loads a bitstream of its own
 )

@@ -58,7 +58,7 @@ def command(
         report.mean_shift_section(config, memories, mean_shift_ops),
     ]
     if all_boards:
-        builds += map(board_report.read_build, _build_every_board(config))
+        builds += map(board_report.read_build, _build_every_board(choice, config))
     if builds:
         sections.append(board_report.boards_section(builds))
     if plot:
@@ -66,14 +66,15 @@ def command(
     click.echo(json.dumps(report.as_json(sections), indent=2) if as_json else report.as_text(sections))
 
 
-def _build_every_board(config: Config) -> Iterator[Path]:
+def _build_every_board(choice: ConfigChoice, config: Config) -> Iterator[Path]:
     from snn_rpn_boards import build, catalogue
 
     for name in catalogue.NAMES:
         board, folder = catalogue.load(name), Path("build", name)
         click.echo(f"Building for {name}", err=True)
         try:
-            build.build(board, replace(config, **board.parameters), folder)
+            left_open = {key: value for key, value in board.parameters.items() if key not in choice.parameters}
+            build.build(board, replace(config, **left_open), folder)
         except UserError as error:  # the other boards may still hold it
             click.echo(f"{name} is left out: {error}", err=True)
         else:
