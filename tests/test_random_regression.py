@@ -13,8 +13,8 @@ from snn_rpn_sim.soak.trial import run_trial
 CHEAP_SEED = 25
 
 
-# Both fabrics and each number of engines. Seed 33's layer is one neuron wide.
-@pytest.mark.parametrize("seed", [6, 22, 33])
+# Both fabrics and each number of engines. The layers of seeds 33 and 55 are one neuron wide.
+@pytest.mark.parametrize("seed", [6, 22, 33, 55])
 def test_random_core_matches_the_model(seed, tmp_path, monkeypatch):
     monkeypatch.setenv("SNN_RPN_CACHE", str(tmp_path))
     trial = run_trial(seed, events=200_000)

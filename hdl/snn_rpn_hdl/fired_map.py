@@ -40,7 +40,7 @@ class FiredMap(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m, config, banking = Module(), self._config, self._banking
         scanning, cleared = Signal(init=1), Signal()
-        column, row = Signal.like(self.column), Signal.like(self.row)
+        column, row = Signal(max(len(self.column), 1)), Signal.like(self.row)  # a lone column has a parity too
         stepping = scanning & self.step
         with m.If(stepping):
             m.d.sync += column.eq(column + 1)
