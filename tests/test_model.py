@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
-from snn_rpn import Config, preset
+from snn_rpn import Config, detect, preset
+from snn_rpn_model.clustering.groups import find_groups
 from snn_rpn_model.convolution import Convolution
 from snn_rpn_model.network import BLOCK_EVENTS, PIPELINE_BLOCKS, Network
+from snn_rpn_model.proposals import _accumulate
 from snn_rpn_model.refractory import Refractory
 from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.formats import EVENT
@@ -69,3 +71,12 @@ def test_chunks_make_no_difference(name, lateral_weight):
     assert len(whole) > 100
     for cuts in (np.arange(40_000, 42_000), np.arange(0, len(events), 997), [5, 5, 70_000]):
         assert np.array_equal(run(cuts), whole)
+
+
+def test_kernels_are_not_compiled_for_each_record_type():
+    """Numba's cache can confuse such versions when different processes made them."""
+    events = generate(SceneSpec(duration_s=0.5, objects_per_minute=400)).events
+    for bin_px in (1, 2):
+        assert len(detect(events, preset(bin_px=bin_px)))
+    for kernel in (_accumulate, find_groups):
+        assert kernel.signatures and not any("Record(frame" in str(types) for types in kernel.signatures)

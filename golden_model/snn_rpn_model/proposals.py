@@ -1,5 +1,7 @@
 """Per frame: which neurons fired, and where in their cells the refractory spikes fell."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -11,6 +13,23 @@ from snn_rpn_model.spikes import Spikes
 
 # Along one axis: the offset of the counts of a pixel's cell, and that of the pixel's own count.
 CELL = np.dtype([("start", np.uint32), ("count", np.uint32)])
+
+
+class ProposalFields(NamedTuple):
+    """How kernels take proposals, whose record type varies with the bins.
+
+    Numba names a record type by a number that differs from process to process, so two cached versions of a kernel
+    can share a name, and the wrong one run.
+    """
+
+    frame: NDArray
+    row: NDArray
+    column: NDArray
+    counts: NDArray
+
+
+def fields_of(proposals: Proposals) -> ProposalFields:
+    return ProposalFields(*(proposals[name] for name in ProposalFields._fields))
 
 
 class ProposalBuffer:
@@ -31,7 +50,7 @@ class ProposalBuffer:
         # Each proposal was pending before, or comes from a new spike.
         room = np.empty(self._fired.size + len(neuron_spikes.x) + 1, self._dtype)
         state = (self._frame, self._fired, self._counts)
-        count = _accumulate(pixel_spikes, neuron_spikes, *state, *self._cells, self._most, room, room["counts"])
+        count = _accumulate(pixel_spikes, neuron_spikes, *state, *self._cells, self._most, fields_of(room))
         self._frame = int(pixel_spikes.runs[-1]["frame"])
         room.resize(count, refcheck=False)
         return room
@@ -54,14 +73,13 @@ def _accumulate(
     cells_x: NDArray,
     cells_y: NDArray,
     most: int,
-    proposals: Proposals,
-    proposal_counts: NDArray,
+    proposals: ProposalFields,
 ) -> int:
     total = counted = marked = 0
     runs = pixel_spikes.runs
     for index, run in enumerate(runs):
         if run["frame"] != frame:
-            total += _read_out(frame, fired, counts, most, proposals[total:], proposal_counts[total:])
+            total = _read_out(frame, fired, counts, most, proposals, total)
             frame = run["frame"]
         if index + 1 < len(runs) and runs[index + 1]["frame"] == frame:
             continue  # ticks do not matter here, so a frame's runs are taken together
@@ -77,20 +95,17 @@ def _accumulate(
 
 
 @njit(cache=True)
-def _read_out(
-    frame: int, fired: NDArray, counts: NDArray, most: int, proposals: Proposals, their_counts: NDArray
-) -> int:
-    """Empties the buffer into `proposals`, and says how many there are."""
-    (rows, columns), per_cell, total = fired.shape, np.uint64(their_counts.shape[1]), 0
-    for row in range(np.uint64(rows)):
-        for column in range(np.uint64(columns)):
-            proposal = proposals[np.uint64(total)]
-            proposal["row"], proposal["column"] = row, column  # kept only if it fired, which spares a branch
+def _read_out(frame: int, fired: NDArray, counts: NDArray, most: int, proposals: ProposalFields, first: int) -> int:
+    """Empties the buffer into `proposals`, from `first` on. Gives their new number."""
+    frames, rows, columns, their_counts = proposals
+    pitch, per_cell, total = np.uint64(fired.shape[1]), np.uint64(their_counts.shape[1]), first
+    for row in range(np.uint64(fired.shape[0])):
+        for column in range(pitch):
+            rows[np.uint64(total)], columns[np.uint64(total)] = row, column  # kept only if it fired: no branch
             total += fired[row, column]
-    for index in range(np.uint64(total)):
-        proposal = proposals[index]
-        proposal["frame"] = frame
-        start = (proposal["row"] * np.uint64(columns) + proposal["column"]) * per_cell
+    for index in range(np.uint64(first), np.uint64(total)):
+        frames[index] = frame
+        start = (rows[index] * pitch + columns[index]) * per_cell
         for which in range(per_cell):
             their_counts[index, which] = min(counts[start + which], most)
     fired.fill(False)

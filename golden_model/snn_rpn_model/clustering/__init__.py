@@ -9,6 +9,7 @@ import numpy as np
 from snn_rpn_model.clustering.groups import Groups, find_groups
 from snn_rpn_model.clustering.pieces import Cutter
 from snn_rpn_model.clustering.tracks import Tracker
+from snn_rpn_model.proposals import fields_of
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, Boxes, Proposals
 
@@ -27,7 +28,7 @@ class Clustering:
         if not len(proposals):
             return np.empty(0, BOX)
         config = self._config
-        groups = find_groups(proposals, config.x.neurons, config.y.neurons, config.boxes == "windows")
+        groups = find_groups(fields_of(proposals), config.x.neurons, config.y.neurons, config.boxes == "windows")
         if config.boxes == "windows":
             boxes = _window_unions(proposals, groups, config)
         else:

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from snn_rpn_model.spec.formats import Proposals
+from snn_rpn_model.proposals import ProposalFields
 
 NONE = -1
 
@@ -19,16 +19,17 @@ class Groups(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
-def find_groups(proposals: Proposals, columns: int, rows: int, by_corners: bool) -> Groups:
+def find_groups(proposals: ProposalFields, columns: int, rows: int, by_corners: bool) -> Groups:
     """Neurons touch if they share a side or, with `by_corners`, a corner."""
     pitch = columns + 2  # a ring of places that stay empty spares the checks at the border
     steps = (-pitch, -1, 1, pitch, -pitch - 1, -pitch + 1, pitch - 1, pitch + 1)
-    places = (proposals["row"].astype(np.int64) + 1) * pitch + proposals["column"] + 1
+    places = (proposals.row.astype(np.int64) + 1) * pitch + proposals.column + 1
+    frames = proposals.frame
     unclaimed = np.full((rows + 2) * pitch, NONE)
-    members, bounds = np.empty(len(proposals), np.int64), np.zeros(len(proposals) + 1, np.int64)
+    members, bounds = np.empty(len(frames), np.int64), np.zeros(len(frames) + 1, np.int64)
     placed = claimed = groups = 0
-    for seed in range(len(proposals)):
-        while placed < len(proposals) and proposals[placed]["frame"] == proposals[seed]["frame"]:
+    for seed in range(len(frames)):
+        while placed < len(frames) and frames[placed] == frames[seed]:
             unclaimed[places[placed]] = placed
             placed += 1
         if unclaimed[places[seed]] == NONE:
