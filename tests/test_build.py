@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from snn_rpn import UserError, preset
 from snn_rpn.cli import main
 from snn_rpn_boards import catalogue, ice40, nextpnr, xc7
+from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.yosys import synthesise
 from snn_rpn_hdl.aer import aer_data_bits
 from snn_rpn_hdl.core import Core
@@ -128,6 +129,11 @@ def test_an_impossible_build_is_refused_before_the_tools_run(tmp_path, monkeypat
     result = cli("build", *arguments, "-o", tmp_path / "out")
     assert result.exit_code == 1 and message in result.stderr and result.stderr.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_rtlil_does_not_spell_out_the_memories_that_logic_clears():
+    config = preset(width=640, height=480)
+    assert len(to_rtlil(Core(config))) < config.width * config.height * config.stamp_bits / 2
 
 
 @pytest.mark.parametrize("name", catalogue.NAMES)

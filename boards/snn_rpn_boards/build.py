@@ -9,7 +9,7 @@ from typing import Any
 
 from snn_rpn_boards.board import Board
 from snn_rpn_boards.cores import make_core
-from snn_rpn_boards.netlist import link
+from snn_rpn_boards.netlist import brief_memories, link
 from snn_rpn_boards.top import Top
 from snn_rpn_hdl.memories import memory_bits
 from snn_rpn_hdl.system import System
@@ -37,10 +37,11 @@ def build(
     clock_mhz = board.clock_mhz[clustering] if clock_mhz is None else clock_mhz
     platform, fabric = board.devices[device](), board.family.fabric
     board.family.check_clock(clock_mhz)
-    core_bits = sum(memory_bits(make_core(config, clustering, fabric)).values())
+    core = make_core(config, clustering, fabric)
+    core_bits = sum(memory_bits(core).values())
     board.family.check_memory(platform, core_bits)
 
-    system = System(config, core=make_core(config, clustering, fabric), clock_hz=clock_mhz * 1e6, **board.buffers)
+    system = System(config, core=core, clock_hz=clock_mhz * 1e6, **board.buffers)
     project = folder / "project"
     _write_project(platform, Top(board, system, clock_mhz), project)
     result = board.family.implement(platform, project, clock_mhz)
@@ -71,7 +72,8 @@ def _write_project(platform: Any, top: Top, project: Path) -> None:
     kept = {name: text for name, text in platform.file_templates.items() if name.endswith(("lpf", "pcf", "xdc", "tcl"))}
     templates = {"file_templates": kept | {"{{name}}.il": "{{emit_rtlil()}}"}}
     platform.__class__ = type(type(platform).__name__, (type(platform),), templates)
-    plan = platform.prepare(top, "top")
+    with brief_memories():
+        plan = platform.prepare(top, "top")
     plan.files["top.il"] = link(plan.files["top.il"])
     plan.extract(project)
 
@@ -79,7 +81,8 @@ def _write_project(platform: Any, top: Top, project: Path) -> None:
 def summary(folder: Path, report: Report) -> str:
     totals = report["available"]
     cells = (
-        f"{name} {used:,}" + f" of {totals.get(name, 0):,}" * (name in totals) for name, used in report["cells"].items()
+        f"{name} {used:,} of {totals[name]:,}" if name in totals else f"{name} {used:,}"
+        for name, used in report["cells"].items()
     )
     lines = [f"{report['device']}, {report['sensor']}, by {report['tools']}: {', '.join(cells)}"]
     if report["bitstream"]:

@@ -1,21 +1,45 @@
 """A design as RTLIL that needs no other file, even if it holds the soft-core's processor, which comes as Verilog."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from amaranth.back import rtlil
 
 from snn_rpn_boards.tools import cached, run_tool
+from snn_rpn_hdl.memories import UNINITIALISED
 from snn_rpn_hdl.softcore.processor import CODE_CACHE, CPU_INPUTS, CPU_MODULE, CPU_OUTPUTS, DATA_CACHE
 
 CPU_PACKAGE = "pythondata_cpu_vexriscv"
 
 
 def to_rtlil(design: Any, name: str = "top") -> str:
-    return link(rtlil.convert(design, name=name, emit_src=False))
+    with brief_memories():
+        return link(rtlil.convert(design, name=name, emit_src=False))
+
+
+@contextmanager
+def brief_memories() -> Iterator[None]:
+    """Meanwhile, RTLIL gives an initial value to only the first word of a memory that logic clears.
+
+    Amaranth has no uninitialised memories, and spells out their zeros bit by bit: most of its time on a large sensor.
+    """
+    emit = rtlil.ModuleEmitter.emit_memory
+
+    def emit_briefly(emitter: Any, index: int, cell: Any) -> None:
+        if cell.name == UNINITIALISED:
+            cell = copy(cell)
+            cell.depth, cell.init = 1, (0,)
+        emit(emitter, index, cell)
+
+    with patch.object(rtlil.ModuleEmitter, "emit_memory", emit_briefly):
+        yield
 
 
 def link(design: str) -> str:

@@ -4,9 +4,8 @@ from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
-from amaranth.back import rtlil
-
 from snn_rpn_boards import ice40
+from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.yosys import synthesise
 from snn_rpn_hdl.core import Core
 from snn_rpn_model.spec.config import Config
@@ -19,7 +18,7 @@ def run_on_ice40_netlist(config: Config, folder: Path, only: str | None = None) 
     """With the bitstream's synthesis script, and Yosys's models of the cells, on Icarus."""
     case = runner.Case("core", "ice40-netlist", config, partial(Core, fabric=ice40.Ice40.fabric))
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "top.il").write_text(rtlil.convert(case.design(config), emit_src=False))
+    (folder / "top.il").write_text(to_rtlil(case.design(config)))
     # Icarus is slow at wide nets that many cells drive a bit of.
     synthesise(folder, *ice40.SYNTHESIS, "splitnets", "opt_clean -purge", "write_verilog -noattr top.v")
     (folder / "cells.v").write_text("`define NO_ICE40_DEFAULT_ASSIGNMENTS\n" + CELL_MODELS.read_text())
