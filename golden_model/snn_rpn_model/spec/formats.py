@@ -10,11 +10,17 @@ EVENT = np.dtype([("t", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")])  # t i
 BOX = np.dtype([("frame", "<i8"), ("t_us", "<i8"), *((name, "<i4") for name in "xywh"), ("score", "<f8")])
 # Frames from 1 and pixels from 0, as in BOX. `ignore` marks a region in which boxes are neither right nor wrong.
 LABEL = np.dtype([("frame", "<i8"), *((name, "<f8") for name in "xywh"), ("track", "<i8"), ("ignore", "?")])
+OUTSIDE = np.iinfo(EVENT["x"]).max  # a coordinate beyond every sensor
 
 Events = NDArray[np.void]
 Boxes = NDArray[np.void]
 Labels = NDArray[np.void]
 Proposals = NDArray[np.void]
+
+
+def time_marker(t_us: int) -> Events:
+    """One event that no pixel gets, so that it only tells the time."""
+    return np.array([(t_us, OUTSIDE, OUTSIDE, 0)], EVENT)
 
 
 def proposal_dtype(config: Config) -> np.dtype:

@@ -38,18 +38,19 @@ class InputEncoder:
     def encode(self, events: Events, kind: Kind = Kind.EVENT) -> NDArray[np.uint64]:
         times = np.maximum.accumulate(np.concatenate([[self.now_us], events["t"]]))
         self.now_us = int(times[-1])
-        words = _pack(times[1:], events["x"], events["y"], kind)
+        words = pack_words(times[1:], events["x"], events["y"], kind)
         for gap in np.flatnonzero(np.diff(times) > MAX_STEP_US)[::-1]:
             stones = np.arange(times[gap] + MAX_STEP_US, times[gap + 1], MAX_STEP_US)
-            words = np.insert(words, gap, _pack(stones, 0, 0, Kind.TIME))
+            words = np.insert(words, gap, pack_words(stones, 0, 0, Kind.TIME))
         return words
 
 
-def _pack(t: NDArray[np.int64], x: NDArray | int, y: NDArray | int, kind: Kind) -> NDArray[np.uint64]:
+def pack_words(t: NDArray[np.int64], x: NDArray | int, y: NDArray | int, kind: NDArray | Kind) -> NDArray[np.uint64]:
+    """Stamps wrap, and are otherwise left as they are."""
     words = np.empty(len(t), INPUT_WORD)
     words["t"], words["x"] = t, x
     # A row too large for its field must stay outside the sensor.
-    words["y_and_kind"] = np.minimum(y, 2 ** INPUT_FIELDS["y"] - 1) | int(kind) << INPUT_FIELDS["y"]
+    words["y_and_kind"] = np.minimum(y, 2 ** INPUT_FIELDS["y"] - 1) | np.asarray(kind, np.uint16) << INPUT_FIELDS["y"]
     return words.view(np.uint64)
 
 

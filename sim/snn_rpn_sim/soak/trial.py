@@ -11,14 +11,13 @@ from tempfile import TemporaryDirectory
 from traceback import format_exception
 
 import numpy as np
-from numpy.typing import NDArray
 
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.registers import COUNTERS
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import EVENT, Proposals
-from snn_rpn_model.spec.words import INPUT_FIELDS, INPUT_WORD, Kind, OutputDecoder
+from snn_rpn_model.spec.formats import OUTSIDE, Proposals
+from snn_rpn_model.spec.words import Kind, OutputDecoder, pack_words
 from snn_rpn_model.timebase import Timebase
 from snn_rpn_sim.compiled import CoreFault, Harness, compile_core
 from snn_rpn_sim.soak.configs import FABRICS, draw_build
@@ -79,7 +78,9 @@ def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
     harness.restart(episode.config, episode.origin_us)
     harness.set_pace(episode.pace)
     decoder, expected = OutputDecoder(episode.config), _model_frames(episode)
-    for words in harness.frames(_input_words(episode), drain=not episode.broken_off):
+    # Not by `InputEncoder`, so that late stamps are left for the core to deal with.
+    inputs = pack_words(episode.events["t"], episode.events["x"], episode.events["y"], episode.kinds)
+    for words in harness.frames(inputs, drain=not episode.broken_off):
         number, proposals = next(expected, (0, None))
         if proposals is None or words[-1] != number % 2**32:
             raise CoreFault(f"the RTL ends frame {words[-1]}, but the model ends {number or 'no more'}")
@@ -98,19 +99,11 @@ def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
     totals["events"] += len(events)
 
 
-def _input_words(episode: Episode) -> NDArray[np.uint64]:
-    """Unlike `InputEncoder`, leaves late stamps for the core to deal with."""
-    words, events = np.empty(len(episode.kinds), INPUT_WORD), episode.events
-    words["t"], words["x"] = events["t"], events["x"]
-    words["y_and_kind"] = events["y"] | episode.kinds << INPUT_FIELDS["y"]
-    return words.view(np.uint64)
-
-
 def _model_frames(episode: Episode) -> Iterator[Frame]:
     """Every frame that closes, the empty ones too."""
     network, timebase = Network(episode.config, episode.origin_us), Timebase(episode.config, episode.origin_us)
     events, start = episode.events.copy(), 0
-    events["x"][episode.kinds == Kind.TIME] = np.iinfo(EVENT["x"]).max
+    events["x"][episode.kinds == Kind.TIME] = OUTSIDE
     for flush in np.flatnonzero(episode.kinds == Kind.FLUSH).tolist():
         proposals = np.concatenate([network.feed(events[start:flush]), network.flush()])
         numbers = np.unique(timebase.feed(events[start:flush]).runs["frame"])
