@@ -79,7 +79,7 @@ def compile_c(folder, *arguments):
 @pytest.mark.parametrize(("kind", "only"), [("events", None), ("evt2", None), ("softcore", "a_stop")])
 def test_the_verilog_gives_the_models_output_under_cocotbext_axi(exported, kind, only, simulator, tmp_path):
     if simulator not in simulators.installed():
-        pytest.skip(f"no {simulator} that cocotb supports is installed")
+        pytest.skip(f"needs {simulators.PROGRAMS[simulator]}")
     design = partial(AxiWrapper, input_format="evt2" if kind == "evt2" else "events")
     case = runner.Case("axi", kind, config_of(exported(kind)), design)
     built = simulators.prepare_verilog(simulator, [Path(shutil.copy(rtl(exported(kind)), tmp_path))], tmp_path)

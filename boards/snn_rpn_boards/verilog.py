@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from snn_rpn_boards.tools import run_tool
 from snn_rpn_hdl.memories import UNINITIALISED
 
-# Logic clears these memories. A line for each of their words would take the tools minutes to read.
+# Logic clears these memories. With no initial contents they suit any RAM, and a simulator shows them as unknown.
 DROP_INITIAL_CONTENTS = f"delete t:$meminit_v2 r:MEMID=\\{UNINITIALISED} %i"
 EQUAL_WIDTHS = Path(__file__).with_name("equal_widths.v")
 _STEPS = [
@@ -48,7 +48,7 @@ def to_verilog(rtlil: str, attributes: bool = False) -> str:
     return re.sub(r"^  (?=reg .* \[\d+:0\];$)", "  (* no_rw_check *) ", verilog, flags=re.MULTILINE)
 
 
-def write_verilog(rtlil: str, folder: Path, stem: str, attributes: bool = False) -> Path:
-    path = folder / f"{stem}.v"
+def write_verilog(rtlil: str, folder: Path, attributes: bool = False) -> Path:
+    path = folder / "top.v"
     path.write_text(to_verilog(rtlil, attributes), encoding="utf-8")
     return path

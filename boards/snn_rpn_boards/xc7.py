@@ -71,7 +71,7 @@ class Xc7(Family):
             "dsps": count(cells, "DSP48"),
         }
         refuse_overflow(used, available)
-        write_verilog((folder / "top.il").read_text(), folder, "top", attributes=True)
+        write_verilog((folder / "top.il").read_text(), folder, attributes=True)
         if not shutil.which("vivado"):
             return Implementation("Yosys alone", used, available)
         return Implementation("Vivado; cells by Yosys", used, available, "top.bit", run_vivado(folder, clock_mhz))

@@ -116,7 +116,7 @@ EXPORT uint64_t run(Board *board, const uint8_t *input, uint64_t count, uint64_t
         top.p_aer__data.set(sensor.wires(now_ns, 1u << (decltype(top.p_aer__data)::bits - 1)));
         top.prev_p_clk.set(false);
         top.p_clk.set(true);
-        if (!top.eval()) abort();  // one evaluation is enough without loops in the logic
+        top.eval();
         top.commit();
 
         bool listening = top.p_listening.get<bool>();

@@ -32,24 +32,20 @@ class Status(ctypes.Structure):
     )
 
 
+_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "start": (c_void_p, c_double, c_double),
+    "stop": (None, c_void_p),
+    "load_sensor": (None, c_void_p, c_void_p, c_uint64, c_double, c_double, c_double),
+    "run": (c_uint64, c_void_p, c_char_p, c_uint64, c_uint64, c_bool, c_char_p, POINTER(Status)),
+}
+
+
 def _library(design: str) -> ctypes.CDLL:
     def make(folder: Path) -> None:
         with progress("Compiling the virtual board, once for these build parameters"):
-            cxxrtl.write_model(design, folder, debug_level=0)
-            cxxrtl.specialise_for_one_clock(folder)
-            cxxrtl.compile_cxx("-O2", "-shared", "-fPIC", "-I.", HARNESS, "-o", "board.so", folder=folder)
+            cxxrtl.compile_library(design, HARNESS, folder)
 
-    recipe = [path.read_text(encoding="utf-8") for path in (HARNESS, Path(cxxrtl.__file__))]
-    library = ctypes.CDLL(str(cached("board", [design, *recipe], make) / "board.so"))
-    arguments: Any
-    for function, result, arguments in (
-        (library.start, c_void_p, [c_double, c_double]),
-        (library.stop, None, [c_void_p]),
-        (library.load_sensor, None, [c_void_p, c_void_p, c_uint64, c_double, c_double, c_double]),
-        (library.run, c_uint64, [c_void_p, c_char_p, c_uint64, c_uint64, c_bool, c_char_p, POINTER(Status)]),
-    ):
-        function.restype, function.argtypes = result, arguments
-    return library
+    return cxxrtl.load_library(cached("board", [design, *cxxrtl.recipe(HARNESS)], make), _PROTOTYPES)
 
 
 class BoardModel:

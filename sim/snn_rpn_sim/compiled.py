@@ -1,6 +1,5 @@
 """The core's RTL, compiled to a library, with the golden model's interface."""
 
-import ctypes
 import os
 from collections.abc import Iterator
 from ctypes import POINTER, c_bool, c_char_p, c_int64, c_uint32, c_uint64, c_void_p
@@ -16,7 +15,7 @@ from snn_rpn_boards.tools import cached, progress
 from snn_rpn_hdl.core import QUIET_CLOCKS, Core
 from snn_rpn_hdl.registers import COUNTERS
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import EVENT, Events, Proposals, proposal_dtype
+from snn_rpn_model.spec.formats import Events, Proposals, proposal_dtype, time_marker
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
 from snn_rpn_model.spec.words import FLUSH_WORD, InputEncoder, Kind, OutputDecoder, record_words
@@ -26,6 +25,15 @@ HARNESS = Path(__file__).with_name("harness.cc")
 WORDS_PER_CALL = 1 << 20  # Python sees Ctrl-C only between calls
 OFFERS, ACCEPTS = 1, 2  # the bits of a pace
 _FAULTS = {-1: "the core is stuck", -2: "the output changed while it was stalled", -3: "a frame has too many words"}
+_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "start": (c_void_p,),
+    "stop": (None, c_void_p),
+    "cycles": (c_uint64, c_void_p),
+    "set_pace": (None, c_void_p, c_void_p, c_uint64),
+    "reset": (c_int64, c_void_p, c_uint64),
+    "transact": (c_uint32, c_void_p, c_uint32, c_bool, c_uint32),
+    "run": (c_int64, c_void_p, c_void_p, c_uint64, POINTER(c_uint64), c_void_p, c_int64, c_uint32, c_uint64),
+}
 
 
 class CoreFault(Exception):
@@ -33,30 +41,15 @@ class CoreFault(Exception):
 
 
 def compile_core(core: Any, folder: Path, waves: bool = False) -> None:
-    cxxrtl.write_model(to_rtlil(core), folder, debug_level=4 if waves else 0)
-    cxxrtl.specialise_for_one_clock(folder)
-    flags = ["-O2", "-shared", "-fPIC", "-I.", *["-DWAVES"] * waves]
-    cxxrtl.compile_cxx(*flags, HARNESS, "-o", "core.so", folder=folder)
+    cxxrtl.compile_library(to_rtlil(core), HARNESS, folder, waves)
 
 
 class Harness:
     """The pins of the core that `compile_core` left in `folder`."""
 
     def __init__(self, folder: Path, config: Config, extra_patience: int = 0) -> None:
-        self._library = library = ctypes.CDLL(str(folder / "core.so"))
-        run_arguments = [c_void_p, c_uint64, POINTER(c_uint64), c_void_p, c_int64, c_uint32, c_uint64]
-        prototypes: list[tuple[Any, Any, list[Any]]] = [
-            (library.start, c_void_p, []),
-            (library.stop, None, [c_void_p]),
-            (library.cycles, c_uint64, [c_void_p]),
-            (library.set_pace, None, [c_void_p, c_void_p, c_uint64]),
-            (library.reset, c_int64, [c_void_p, c_uint64]),
-            (library.transact, c_uint32, [c_void_p, c_uint32, c_bool, c_uint32]),
-            (library.run, c_int64, [c_void_p, *run_arguments]),
-        ]
-        for function, result, arguments in prototypes:
-            function.restype, function.argtypes = result, arguments
-        self._simulation = library.start()
+        self._library = cxxrtl.load_library(folder, _PROTOTYPES)
+        self._simulation = self._library.start()
         neurons = config.x.neurons * config.y.neurons
         self._frame = np.empty(neurons * record_words(config) + 1, np.uint32)
         # Far more clocks than the longest honest wait: a gap that sweeps every pixel, with a scan on each tick.
@@ -116,9 +109,8 @@ def _cached_build(config: Config) -> Path:
 
     # Hashing the sources spares elaborating the design to find that it has not changed.
     packages = [Path(str(files(name))) for name in ("snn_rpn_hdl", "snn_rpn_model.spec")]
-    sources = [HARNESS, Path(cxxrtl.__file__), *sorted(path for folder in packages for path in folder.glob("*.py"))]
-    inputs = [repr(config.build_parameters), *(path.read_text(encoding="utf-8") for path in sources)]
-    return cached("core", inputs, make)
+    sources = [path.read_text(encoding="utf-8") for folder in packages for path in sorted(folder.glob("*.py"))]
+    return cached("core", [repr(config.build_parameters), *sources, *cxxrtl.recipe(HARNESS)], make)
 
 
 class CompiledCore:
@@ -135,7 +127,7 @@ class CompiledCore:
         return self._run(self._encoder.encode(events))
 
     def advance(self, t_us: int) -> Proposals:
-        return self._run(self._encoder.encode(np.array([(t_us, 0, 0, 0)], EVENT), Kind.TIME))
+        return self._run(self._encoder.encode(time_marker(t_us), Kind.TIME))
 
     def flush(self) -> Proposals:
         return self._run(np.array([FLUSH_WORD], np.uint64))

@@ -1,8 +1,10 @@
 """RTLIL becomes C++, and C++ a program, with tools from pip alone."""
 
+import ctypes
 import re
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from snn_rpn_boards.tools import ToolError, run_tool
 
@@ -26,7 +28,28 @@ def write_model(rtlil: str, folder: Path, debug_level: int) -> None:
     (folder / "top.il").unlink()
 
 
-def specialise_for_one_clock(folder: Path) -> None:
+def compile_library(rtlil: str, harness: Path, folder: Path, waves: bool = False) -> None:
+    """The design with a C++ harness that includes model.cc and clocks it, for `load_library`."""
+    write_model(rtlil, folder, debug_level=4 if waves else 0)
+    _specialise_for_one_clock(folder)
+    compile_cxx("-O2", "-shared", "-fPIC", "-I.", *["-DWAVES"] * waves, harness, "-o", "model.so", folder=folder)
+
+
+def recipe(source: Path) -> list[str]:
+    """What a build depends on beside its design, for the cache's key: this module, and one more file."""
+    return [path.read_text(encoding="utf-8") for path in (Path(__file__), source)]
+
+
+def load_library(folder: Path, prototypes: dict[str, tuple[Any, ...]]) -> ctypes.CDLL:
+    """A prototype is a function's result type, then its argument types."""
+    library = ctypes.CDLL(str(folder / "model.so"))
+    for name, (result, *arguments) in prototypes.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+def _specialise_for_one_clock(folder: Path) -> None:
     """Doubles the speed of model.cc for a harness that calls `eval` and `commit` once a clock, and never `step`.
 
     Registers are no longer checked for change, and a write port that is not enabled queues nothing.

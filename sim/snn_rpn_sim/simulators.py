@@ -14,16 +14,18 @@ from snn_rpn_boards.tools import cached
 from snn_rpn_boards.verilog import write_verilog
 from snn_rpn_sim import cxxrtl
 
-PROGRAMS = {"cxxrtl": None, "icarus": "iverilog", "verilator": "verilator"}  # what must be on the PATH
 OLDEST_VERILATOR = 5.036  # that cocotb 2 supports
+# What each simulator needs on the PATH, as a user is told.
+PROGRAMS = {"cxxrtl": "nothing", "icarus": "iverilog", "verilator": f"verilator {OLDEST_VERILATOR} or later"}
 _VPI = Path(str(files("cxxrtl_vpi"))) / "_cxx"
 _BUILD_ARGUMENTS = {"icarus": ["-g2005"], "verilator": ["-Wno-fatal", "-Wno-lint", "-Wno-style"]}
 
 
 def installed() -> list[str]:
     """The simulators that can run the benches."""
-    found = [name for name, program in PROGRAMS.items() if program is None or shutil.which(program)]
-    return [name for name in found if name != "verilator" or _verilator_version() >= OLDEST_VERILATOR]
+    verilator = shutil.which("verilator") and _verilator_version() >= OLDEST_VERILATOR
+    found = {"cxxrtl": True, "icarus": shutil.which("iverilog"), "verilator": verilator}
+    return [name for name in PROGRAMS if found[name]]
 
 
 def _verilator_version() -> float:
@@ -34,7 +36,7 @@ def prepare(simulator: str, rtlil: str, folder: Path, waves: bool = False) -> tu
     """The runner for the module `top`, and its build folder."""
     if simulator == "cxxrtl":
         return _Cxxrtl(), _build_cxxrtl(rtlil, waves)
-    return prepare_verilog(simulator, [write_verilog(rtlil, folder, "top")], folder, waves)
+    return prepare_verilog(simulator, [write_verilog(rtlil, folder)], folder, waves)
 
 
 def prepare_verilog(simulator: str, sources: list[Path], folder: Path, waves: bool = False) -> tuple[Runner, Path]:
@@ -55,6 +57,7 @@ def prepare_verilog(simulator: str, sources: list[Path], folder: Path, waves: bo
 def _build_cxxrtl(rtlil: str, waves: bool) -> Path:
     capi = cxxrtl.RUNTIME / "cxxrtl/capi"
     support = [capi / "cxxrtl_capi.cc", capi / "cxxrtl_capi_vcd.cc", *sorted((_VPI / "src").glob("*.cc"))]
+    recipe = cxxrtl.recipe(Path(__file__))
 
     def make_support(folder: Path) -> None:
         for source in support:
@@ -62,13 +65,12 @@ def _build_cxxrtl(rtlil: str, waves: bool) -> Path:
             cxxrtl.compile_cxx(*flags, "-c", source, "-o", f"{source.stem}.o", folder=folder)
 
     def make(folder: Path) -> None:
-        objects = sorted(cached("vpi", [str(_VPI)], make_support).glob("*.o"))
+        objects = sorted(cached("vpi", [str(_VPI), *recipe], make_support).glob("*.o"))
         cxxrtl.write_model(rtlil, folder, debug_level=4 if waves else 2)
         cocotb = ["-rdynamic", f"-L{libs_dir}", f"-Wl,-rpath,{libs_dir}", "-lcocotbvpi_verilator", "-lgpi"]
         cxxrtl.compile_cxx("-O1", "model.cc", *objects, *cocotb, "-o", "simulation", folder=folder)
         (folder / "model.cc").unlink()
 
-    recipe = [Path(module).read_text(encoding="utf-8") for module in (__file__, cxxrtl.__file__)]
     return cached("bench", [rtlil, str(waves), str(libs_dir), *recipe], make)
 
 

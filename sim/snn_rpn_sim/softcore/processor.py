@@ -1,5 +1,6 @@
 """The processor and its firmware, as compiled RTL."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, Boxes, Proposals
 from snn_rpn_model.spec.softcore import BoxDecoder, softcore_writes
 from snn_rpn_model.spec.words import OUTPUT_BITS
-from snn_rpn_sim.compiled import HARNESS, Harness, compile_core
+from snn_rpn_sim import cxxrtl
+from snn_rpn_sim.compiled import HARNESS, Harness
 from snn_rpn_sim.softcore.records import frame_words
 
 PATIENCE_CLOCKS = 50_000_000
@@ -59,8 +61,9 @@ class ProcessorClustering:
         if full_tracks:
             sources["main.c"] = "#define snn_clustering_end_frame end_frame_with_full_tracks\n" + sources["main.c"]
             sources["full_tracks.c"] = Path(__file__).with_name("full_tracks.c").read_text("utf-8")
-        inputs = [to_rtlil(LoneClusterer(config, sources)), HARNESS.read_text("utf-8")]
-        folder = cached("clusterer", inputs, lambda draft: compile_core(LoneClusterer(config, sources), draft))
+        design = to_rtlil(LoneClusterer(config, sources))
+        make = partial(cxxrtl.compile_library, design, HARNESS)
+        folder = cached("clusterer", [design, *cxxrtl.recipe(HARNESS)], make)
         self.harness = Harness(folder, config, PATIENCE_CLOCKS)
         self.restart(config)
 
