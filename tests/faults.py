@@ -151,6 +151,8 @@ def catch(fault):
 
 def main(words):
     chosen = [fault for fault in FAULTS if not words or any(word in str(fault) for word in words)]
+    if not chosen:
+        return f"no fault matches {' or '.join(words)}"
     missed = 0
     for fault in chosen:
         objection = catch(fault)

@@ -37,7 +37,7 @@ def virtual():
 @pytest.fixture(scope="module")
 def cramped():
     """A real board's clock and fractional divider. A frame in which every neuron fires overflows its buffers."""
-    return BoardModel(CONFIG, clock_hz=50e6, output_words=128)
+    return BoardModel(CONFIG, clock_hz=50e6, input_bytes=512, output_words=128, sensor_words=256)
 
 
 def moving_square(number, duration_us, side=20, seed=0):

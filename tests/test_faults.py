@@ -2,7 +2,7 @@
 
 import pytest
 
-from faults import FAULTS, HDL, catch
+from faults import FAULTS, HDL, catch, main
 from snn_rpn_sim import formal, runner
 
 
@@ -19,3 +19,7 @@ def test_a_fault_is_caught_and_a_harmless_change_is_not():
     fault = next(fault for fault in FAULTS if fault.check == "skid-buffer")
     assert catch(fault).startswith("false on clock")
     assert not catch(fault._replace(wrong=fault.right))
+
+
+def test_words_that_choose_no_fault_are_no_success():
+    assert main(["forwarding.v"]) == "no fault matches forwarding.v"

@@ -24,8 +24,6 @@ from snn_rpn_sim.softcore.native import NativeClustering
 from snn_rpn_sim.softcore.processor import ProcessorClustering
 from snn_rpn_sim.virtual_board import on_terminal, virtual_model
 
-pytestmark = pytest.mark.xdist_group("softcore")
-
 BUILDS = {
     "default": preset(),
     "paper": preset("paper"),

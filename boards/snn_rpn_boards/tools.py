@@ -29,7 +29,6 @@ class ToolError(UserError):
     def __init__(self, tool: str, output: str) -> None:
         lines = output.strip().splitlines() or ["no output"]
         super().__init__(f"{tool} failed: {next((line for line in lines if 'error' in line.lower()), lines[-1])}")
-        self.output = output
 
 
 def run_tool(tool: str, *arguments: str | Path, folder: Path) -> None:

@@ -17,7 +17,7 @@ from snn_rpn_model.spec.packets import BAUD
 class System(wiring.Component):
     """Its pins are at their electrical levels and need not be in step with the clock. The handshake is active low.
 
-    Buffer sizes are powers of two. With the defaults they take four of an iCE40's RAM blocks, or three of an ECP5's.
+    Buffer sizes are powers of two.
     """
 
     def __init__(
@@ -25,16 +25,15 @@ class System(wiring.Component):
         config: Config,
         *,
         clock_hz: float,
-        baud: float = BAUD,
+        input_bytes: int,
+        output_words: int,
+        sensor_words: int,
         core: Any = None,
-        input_bytes: int = 512,
-        output_words: int = 256,
-        sensor_words: int = 256,
     ) -> None:
-        if clock_hz < 2 * max(baud, 1e6):
-            raise ValueError("a bit and a microsecond must each last two clocks or more")
+        if clock_hz < 2 * BAUD:
+            raise ValueError("a bit on the serial line must last two clocks or more")
         self._core = core or Core(config)  # or any component with its signature
-        self._link = Link(config, Fraction(clock_hz) / Fraction(baud), input_bytes, output_words)
+        self._link = Link(config, Fraction(clock_hz) / BAUD, input_bytes, output_words)
         self._receiver = AerReceiver(config, clock_hz)
         self._stamper = AerStamper(config, clock_hz, sensor_words)
         super().__init__(

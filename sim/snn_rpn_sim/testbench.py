@@ -3,7 +3,7 @@
 import json
 import os
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat, zip_longest
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,14 @@ class Testbench:
         self.dut.rst.value = 1
         await self.clock()
         self.dut.rst.value = 0
+
+    async def write_registers(self, writes: Iterable[tuple[int, int]]) -> None:
+        """(address, value) pairs, one a clock, on the design's `bus`."""
+        dut = self.dut
+        for address, value in writes:
+            dut.bus__address.value, dut.bus__write_data.value, dut.bus__write.value = address, value, 1
+            await self.clock()
+        dut.bus__write.value = 0
 
     async def transfer(
         self,

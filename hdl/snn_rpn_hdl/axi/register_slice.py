@@ -14,7 +14,6 @@ class RegisterSlice(wiring.Component):
     """
 
     def __init__(self, shape: Any) -> None:
-        self._shape = shape
         super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape)), "open": In(1, init=1)})
 
     def elaborate(self, platform: Any) -> Module:

@@ -30,12 +30,6 @@ CASES = {
 }
 
 
-async def write(bench: Testbench, address: int, value: int) -> None:
-    bench.dut.bus__address.value, bench.dut.bus__write_data.value, bench.dut.bus__write.value = address, value, 1
-    await bench.clock()
-    bench.dut.bus__write.value = 0
-
-
 async def read(bench: Testbench, name: str) -> int:
     bench.dut.bus__address.value = REGISTERS[name].address
     await bench.clock()
@@ -47,8 +41,7 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     # Other time constants than the build's, so that the tables must be written.
     faster = {name: getattr(trace.config, name) * 0.8 for name in ("tau_m_ms", "tau_g_ms", "pixel_tau_ms")}
     trace = Trace(replace(trace.scenario, config=replace(trace.config, **faster)))
-    for address, value in register_writes(trace.config, trace.scenario.origin_us):
-        await write(bench, address, value)
+    await bench.write_registers(register_writes(trace.config, trace.scenario.origin_us))
     outputs = await bench.transfer({"i": trace.input_words}, ragged=trace.scenario.ragged, **stop)
     if not stop:
         expected = [(step.closed_frame, step.proposals) for step in trace.steps if step.closed_frame]
@@ -66,7 +59,7 @@ async def registers_start_from_the_configuration_and_hold_what_is_written(dut: A
     for register in SETTINGS:
         bench.compare([(name, await read(bench, name)) for name in REGISTERS], list(expected.items()))
         value = bench.random.getrandbits(32)
-        await write(bench, register.address, value)
+        await bench.write_registers([(register.address, value)])
         expected[register.name] = value % 2 ** register.bits(bench.config)
     bench.compare([(name, await read(bench, name)) for name in REGISTERS], list(expected.items()))
 

@@ -4,7 +4,6 @@ import cocotb
 import numpy as np
 
 from snn_rpn_model.clustering import Clustering
-from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.softcore import BoxDecoder, softcore_writes
 from snn_rpn_model.spec.words import OUTPUT_BITS
@@ -13,14 +12,6 @@ from snn_rpn_sim.softcore.processor import LoneClusterer, stream_words
 from snn_rpn_sim.testbench import Testbench
 
 CASES = {"default": (preset(width=42, height=32), LoneClusterer)}
-
-
-async def set_up(bench: Testbench, config: Config) -> None:
-    await bench.reset()
-    for address, value in softcore_writes(config):
-        bench.dut.bus__address.value, bench.dut.bus__write_data.value, bench.dut.bus__write.value = address, value, 1
-        await bench.clock()
-    bench.dut.bus__write.value = 0
 
 
 @cocotb.test()
@@ -33,7 +24,8 @@ async def boxes_are_the_models_after_a_reset_in_mid_frame(dut: Any) -> None:
         proposals = random_frames(config, rng, count=3, most_share=0.3)
     words = stream_words(config, proposals)
     for stop_after in (1, None):
-        await set_up(bench, config)
+        await bench.reset()
+        await bench.write_registers(softcore_writes(config))
         outputs = (await bench.transfer({"i": words}, stop_after=stop_after))["o"]
     ends = [index for index, word in enumerate(outputs, 1) if word >> OUTPUT_BITS]
     frames = np.split(np.array(outputs).astype(np.uint32), ends[:-1])

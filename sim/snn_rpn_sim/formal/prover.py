@@ -44,12 +44,12 @@ def prove(proof: Proof, folder: Path) -> list[str]:
 
     problems = []
     for n, name in enumerate([*claims, *covers]):
-        verdict, clock = (folder / f"{n}.status").read_text().split()[:2]
+        verdict, clock, *counterexample = (folder / f"{n}.status").read_text().split()
         if n >= len(claims):
             if verdict != "snl_SAT":
                 problems.append(f"never happens: {name}")
         elif verdict == "snl_SAT":
-            clock = (folder / f"{n}.status").read_text().split()[4]
+            clock = counterexample[2]
             problems.append(f"false on clock {clock}: {name} (see {_write_waves(n, int(clock), folder)})")
         elif not (verdict == "snl_UNSAT" or _is_zero(folder / f"{n}.aig") or int(clock) + 1 >= (bounds[n] or math.inf)):
             problems.append(f"undecided at clock {clock}: {name}")
