@@ -1,7 +1,6 @@
 """Prints the rate limits of docs/link.md: each board's RTL and the real driver, on simulated time."""
 
 from dataclasses import replace
-from importlib import import_module
 
 import click
 import numpy as np
@@ -10,6 +9,7 @@ from snn_rpn import Config
 from snn_rpn.board import LiveSensor
 from snn_rpn.board.replay import Replay
 from snn_rpn.board.transport import READ_TIMEOUT_S, Transport
+from snn_rpn_boards import catalogue
 from snn_rpn_boards.cores import make_core
 from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.formats import EVENT
@@ -66,10 +66,10 @@ def sensor_rates(model: BoardModel, per_row: int) -> tuple[float, float]:
 
 
 @click.command(help=__doc__)
-@click.argument("names", nargs=-1)
+@click.argument("names", nargs=-1, type=click.Choice(catalogue.NAMES))
 def main(names: tuple[str, ...]) -> None:
     for name in names or ("icebreaker", "ulx3s"):
-        board = import_module(f"snn_rpn_boards.catalogue.{name}").BOARD
+        board = catalogue.load(name)
         config, clock_mhz = Config(**board.parameters), board.clock_mhz["host"]
         core = make_core(config, fabric=board.family.fabric)
         model = BoardModel(config, clock_hz=clock_mhz * 1e6, core=core, **board.buffers)

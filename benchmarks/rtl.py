@@ -1,14 +1,10 @@
-"""The RTL in simulation.
+"""The RTL in simulation."""
 
-python benchmarks/rtl.py rate                       events per clock on the hardest streams
-python benchmarks/rtl.py agree REC:FRAME_MS ...     RTL against model on whole recordings, and its speed
-"""
-
-import sys
 import time
 from itertools import product
 from pathlib import Path
 
+import click
 import numpy as np
 
 from snn_rpn import open_recording, preset
@@ -17,16 +13,22 @@ from snn_rpn_sim.compiled import CompiledCore
 from snn_rpn_sim.rates import STREAMS, events_per_clock, hard_stream
 
 VARIANTS = list(product(("default", "paper"), (0, 0.5)))
+main = click.Group(help=__doc__)
 
 
+@main.command()
 def rate() -> None:
+    """Events per clock on the hardest streams."""
     for name, lateral_weight in VARIANTS:
         config = preset(name, lateral_weight=lateral_weight)
         rates = {s: events_per_clock(*hard_stream(config, s, 2 * config.frame_us)) for s in STREAMS}
         print(f"{name}, lateral {lateral_weight}:", ", ".join(f"{s} {r:.4f}" for s, r in rates.items()), flush=True)
 
 
-def agree(*arguments: str) -> None:
+@main.command()
+@click.argument("arguments", nargs=-1, required=True, metavar="REC:FRAME_MS...")
+def agree(arguments: tuple[str, ...]) -> None:
+    """RTL against model on whole recordings, and its speed."""
     for argument, (name, lateral_weight) in product(arguments, VARIANTS):
         path, _, frame_ms = argument.rpartition(":")
         recording = open_recording(path)
@@ -46,4 +48,4 @@ def agree(*arguments: str) -> None:
 
 
 if __name__ == "__main__":
-    {"rate": rate, "agree": agree}[sys.argv[1]](*sys.argv[2:])
+    main()

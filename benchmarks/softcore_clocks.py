@@ -1,28 +1,25 @@
-"""Clocks that the soft-core's RTL takes for a frame: for each of the hardest frames, and for any recordings given.
+"""Clocks that the soft-core's RTL takes for a frame: on the recordings given, or else on the hardest frames."""
 
-python benchmarks/softcore_clocks.py [--preset NAME] [--sensor WxH] [--steps N] [REC ...]
-"""
-
-import argparse
 from dataclasses import replace
 from itertools import product
 
+import click
 import numpy as np
 
-from snn_rpn import preset
-from snn_rpn.recording import open_recording
+from snn_rpn import Config, open_recording, preset
 from snn_rpn_model.network import Network
+from snn_rpn_model.spec.formats import Proposals
 from snn_rpn_sim.softcore.frames import COUNTS, EAGER, SHAPES, hard_frame
 from snn_rpn_sim.softcore.processor import ProcessorClustering
 
 
-def clocks(processor, config, proposals):
+def clocks(processor: ProcessorClustering, config: Config, proposals: Proposals) -> int:
     processor.restart(config)
     processor.feed(proposals)
     return processor.slowest_frame_clocks
 
 
-def climb(processor, config, frame, steps):
+def climb(processor: ProcessorClustering, config: Config, frame: Proposals, steps: int) -> Proposals:
     """Pastes in patches of other hard frames, and keeps those that slow the processor down."""
     rng, most = np.random.default_rng(0), clocks(processor, config, frame)
     for step in range(steps):
@@ -37,7 +34,7 @@ def climb(processor, config, frame, steps):
     return frame
 
 
-def hardest(config, steps):
+def hardest(config: Config, steps: int) -> None:
     plain, config = ProcessorClustering(config), replace(config, **EAGER)
     full = ProcessorClustering(config, full_tracks=True) if config.bins else plain
     frames = {f"{shape}, {counts}": hard_frame(config, shape, counts) for shape, counts in product(SHAPES, COUNTS)}
@@ -48,7 +45,7 @@ def hardest(config, steps):
         print(f"{name:24}{clocks(plain, config, frames[name]):12,}{clocks(full, config, frames[name]):13,}")
 
 
-def real(path, name):
+def real(path: str, name: str) -> None:
     recording = open_recording(path)
     config, events = preset(name, width=recording.width, height=recording.height), recording.read()
     network = Network(config, int(events["t"][0]))
@@ -56,15 +53,18 @@ def real(path, name):
     print(f"{path}: the slowest frame takes {clocks(ProcessorClustering(config), config, proposals):,} clocks")
 
 
+@click.command(help=__doc__)
+@click.argument("recordings", nargs=-1)
+@click.option("--preset", "name", default="default")
+@click.option("--sensor", default="240x180", help="For the hardest frames.")
+@click.option("--steps", default=300, help="Of the search from the hardest frame.")
+def main(recordings: tuple[str, ...], name: str, sensor: str, steps: int) -> None:
+    for recording in recordings:
+        real(recording, name)
+    if not recordings:
+        width, height = map(int, sensor.split("x"))
+        hardest(preset(name, width=width, height=height), steps)
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recordings", nargs="*")
-    parser.add_argument("--preset", default="default")
-    parser.add_argument("--sensor", default="240x180")
-    parser.add_argument("--steps", type=int, default=300)
-    options = parser.parse_args()
-    for recording in options.recordings:
-        real(recording, options.preset)
-    if not options.recordings:
-        width, height = map(int, options.sensor.split("x"))
-        hardest(preset(options.preset, width=width, height=height), options.steps)
+    main()
