@@ -101,6 +101,28 @@ def test_fine_nanoseconds_from_a_busy_sensor_are_asked_about(tmp_path):
         open_recording(tmp_path / "a.npz").read()
 
 
+@pytest.mark.parametrize("rate_per_us", [5, 100])
+@pytest.mark.parametrize("by_float", [False, True])
+def test_nanoseconds_of_a_microsecond_clock_are_asked_about_at_any_rate(tmp_path, rate_per_us, by_float):
+    """Noise, which has no objects to be seen in slow motion."""
+    rng, count = np.random.default_rng(0), 300_000
+    t_us = np.arange(count) // rate_per_us
+    t_ns = ((t_us / 1e6 + 1.7e9 - 1.7e9) * 1e9).astype(int) if by_float else t_us * 1000 + 123
+    pixels = {"x": rng.integers(0, 1280, count), "y": rng.integers(0, 720, count)}
+    np.savez(tmp_path / "ns.npz", t=t_ns, **pixels)
+    with pytest.raises(UserError, match="unit of time is unclear"):
+        open_recording(tmp_path / "ns.npz").read()
+    np.savez(tmp_path / "us.npz", t=t_us, **pixels)
+    assert_array_equal(open_recording(tmp_path / "us.npz").read()["t"], t_us)
+
+
+@pytest.mark.parametrize("step_us", [1000, 100_000])
+def test_microseconds_of_a_coarse_clock_are_not_asked_about(tmp_path, step_us):
+    events = moving_square(300_000, 4 * 10**6)
+    events["t"] -= events["t"] % step_us
+    assert_array_equal(open_recording(write(tmp_path, "clip.npz", events)).read(), events)
+
+
 @pytest.mark.parametrize(("objects_per_minute", "noise_hz"), [(0, 0.1), (2, 0.1), (10, 0)])
 def test_a_quiet_scene_in_microseconds_is_not_asked_about(tmp_path, objects_per_minute, noise_hz):
     quiet = replace(TABLE_I["150m-night"], objects_per_minute=objects_per_minute, noise_hz=noise_hz, hot_pixels=0)
@@ -382,3 +404,18 @@ def test_unsorted_events_are_refused(run, name, order):
     }
     with pytest.raises(UserError, match="sort them by time"):
         run(name, noisy[orders[order]])
+
+
+@pytest.mark.parametrize("name", ["table.csv", "clip.npz"])
+@pytest.mark.parametrize(("fields", "key"), [("xyt", "x"), ("yxt", "y"), ("xt", "x"), ("pt", "polarity")])
+def test_events_sorted_by_another_field_are_refused(run, name, fields, key):
+    events = generate(SceneSpec(width=SIZE[0], height=SIZE[1], duration_s=3)).events
+    with pytest.raises(UserError, match=f"sorted by {key}; sort them by time"):
+        run(name, events[np.lexsort([events[field] for field in reversed(fields)])])
+
+
+@pytest.mark.parametrize("name", ["clip.npz", "api"])
+def test_a_sweep_with_a_stray_stamp_is_not_taken_to_be_sorted_by_x(run, name):
+    events = make_events(np.arange(2400) * 50, np.arange(2400) // 10, np.arange(2400) % 10)
+    events["t"][1000] = -(10**8)
+    assert run(name, events)[1]["stray"] == 1

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from snn_rpn.events import ALIASES, from_columns, has_fractions, unit_of
 from snn_rpn.readers.source import CHUNK_EVENTS, Request
 from snn_rpn.readers.time_unit import ASK, guess_time_unit, require_precision
+from snn_rpn.sort_order import SortOrder
 from snn_rpn.tables import find_columns, require_numbers
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
@@ -28,6 +29,7 @@ def named_chunks(request: Request, headings: Sequence[str], blocks: Iterable[Blo
     require_numbers({role: sample[place] for role, place in places.items()})
     t, x, y = (sample[places[role]] for role in "txy")
     require_precision(t)
+    _require_time_order({role: sample[place] for role, place in places.items()})
     stated = request.time_unit or unit_of(headings[places["t"]])
     unit = stated or guess_time_unit(t, x, y)
     must_be_whole = not stated and not has_fractions(t)
@@ -68,6 +70,13 @@ def _sample(request: Request, blocks: Iterable[Block]) -> tuple[Block, Iterator[
     return sample, itertools.chain(taken, blocks)
 
 
+def _require_time_order(columns: dict[str, NDArray]) -> None:
+    """Before the sanitiser does, since another order would mislead the guess of the unit, and `--stop`."""
+    order = SortOrder()
+    order.feed(from_columns(columns, "s" if has_fractions(columns["t"]) else "us"))
+    order.require_time()
+
+
 def _guess_order(request: Request, sample: Block) -> Sequence[str]:
     """The first usual order in which the time rises and the polarity has two values."""
     orders = USUAL_ORDERS.get(len(sample), ())
@@ -78,7 +87,10 @@ def _guess_order(request: Request, sample: Block) -> Sequence[str]:
             if order != orders[0]:
                 request.warn(f"the columns have no names, and look like {','.join(order)}; if not, give --columns")
             return list(order)
-    raise UserError(f"the {len(sample)} columns have no names and no usual order; give it, as in --columns t,x,y,p")
+    raise UserError(
+        f"the {len(sample)} columns have no names and no usual order in which time rises; "
+        "sort the rows by time, or give the order, as in --columns t,x,y,p"
+    )
 
 
 def _rises(values: NDArray) -> bool:

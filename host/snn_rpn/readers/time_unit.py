@@ -5,7 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn.events import TIME_UNITS_NS, has_fractions
+from snn_rpn.events import has_fractions
+from snn_rpn.readers.source import CHUNK_EVENTS
+from snn_rpn.reading import TIME_UNITS_NS
 from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
 from snn_rpn_model.spec.errors import UserError
 
@@ -18,6 +20,7 @@ FAST_HZ, FAST_PIXEL_HZ = 1e6, 1000
 BUSY_PIXEL_HZ, PIXEL_INTERVAL_US = 100, 500
 PATCH_PX, SLOW_PATCH_US, SLOW_PIXEL_US = 8, 2500, 50_000
 CROWDED_SHARE = 0.4  # in noise, half of a patch's events come within 0.69 times the number of patches
+LEAST_ALIGNMENT = 0.8  # ns from float64 epoch seconds, which are up to 119 ns off, reach 0.9
 EVENTS_PER_COARSE_TIME = 10_000
 ASK = f"give --time-unit {'|'.join(TIME_UNITS_NS)}"
 
@@ -64,8 +67,13 @@ def _doubt(times_us: NDArray, x: NDArray, y: NDArray) -> str | None:
     rate_hz, span_s = 1 / spacing_s, spacing_s * len(times_us)
     pixel_hz = rate_hz / (_side(x) * _side(y))
     looks_long = span_s > (SHORT_S if pixel_hz < SLOW_PIXEL_HZ else LONG_S)
-    if (span_s > LONG_S and rate_hz < SLOW_HZ) or (looks_long and not (times_us % 1000).any()):
+    if (span_s > LONG_S and rate_hz < SLOW_HZ) or (looks_long and _steps_by_whole_ms(times_us)):
         return f"the first {len(times_us):,} events would take {span_s:,.0f} s"
+    # The busiest sensors fill a sample in a few ms, with events in nearly every µs.
+    if len(times_us) >= CHUNK_EVENTS and _steps_by_whole_ms(times_us):
+        fills_every_ms = np.count_nonzero(np.diff(times_us)) > span_s * 1000 / 2
+        if fills_every_ms and _has_slow_pixels(times_us, x, y):
+            return "time would step by whole ms, and hardly a pixel would fire in quick succession"
     if span_s > SHORT_S and _is_slow_motion(times_us, x, y):
         return "the scene would be in slow motion"
     is_busy = rate_hz > FAST_HZ and pixel_hz > BUSY_PIXEL_HZ
@@ -78,9 +86,19 @@ def _side(coordinates: NDArray) -> float:
     return float(np.max(coordinates[(coordinates >= 0) & (coordinates < MAX_SENSOR_SIDE)], initial=0)) + 1
 
 
+def _steps_by_whole_ms(times_us: NDArray) -> bool:
+    """As a µs clock does when it is written in ns, whatever its offset and the rounding on the way."""
+    some_us = np.random.default_rng(0).choice(times_us, LEAST_EVENTS)  # a stride could beat with regular times
+    return bool(abs(np.exp(2j * np.pi * some_us / 1000).mean()) > LEAST_ALIGNMENT)
+
+
+def _has_slow_pixels(times_us: NDArray, x: NDArray, y: NDArray) -> bool:
+    return _interval(times_us, x, y, 0.05) >= SLOW_PIXEL_US
+
+
 def _is_slow_motion(times_us: NDArray, x: NDArray, y: NDArray) -> bool:
     """Noise is slow too, but is spread evenly. An object's events crowd into patches, and follow each other fast."""
-    if _interval(times_us, x, y, 0.05) < SLOW_PIXEL_US:
+    if not _has_slow_pixels(times_us, x, y):
         return False
     patch = x // PATCH_PX, y // PATCH_PX
     patches = math.prod(float(np.quantile(axis, 0.995, method="lower")) + 1 for axis in patch)  # strays apart
