@@ -281,3 +281,28 @@ def test_arbitrary_bytes_are_read_or_refused(tmp_path, name):
             assert (np.diff(events["t"]) >= 0).all()
 
     check()
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        *(("sensor", value) for value in ("240x180", 240, (240,), (240, 180, 3), (240.5, 180))),
+        *(("masks", value) for value in ((1, 2, 3, 4), "1,2,3,4", [(1, 2, 3)], None)),
+        ("roi", "0,0,9,9"),
+        ("columns", "t,x,y,p"),
+        ("columns", (0, 1, 2)),
+        ("binning", 1.5),
+        ("flip_x", "no"),
+        ("stop_s", None),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_named(tmp_path, option, value):
+    with pytest.raises(UserError, match=f"{option} must be"):
+        open_recording(write(tmp_path, "clip.npz", CLEAN), **{option: value})
+
+
+def test_options_may_be_lists_and_arrays(tmp_path):
+    path = write(tmp_path, "clip.npz", CLEAN)
+    recording = open_recording(path, sensor=np.array(SIZE, np.uint8), masks=np.array([[0, 0, 200, 180]]))
+    assert_array_equal(recording.read(), CLEAN[CLEAN["x"] >= 200])
+    assert not open_recording(path, sensor=list(SIZE)).warnings

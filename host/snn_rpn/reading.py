@@ -1,9 +1,12 @@
 """How to read a recording."""
 
 import math
+import operator
+import reprlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from snn_rpn_model.spec.config import MAX_SENSOR_SIDE, Config
 from snn_rpn_model.spec.errors import UserError
@@ -35,6 +38,15 @@ class Reading:
     binning: int = 1
 
     def __post_init__(self) -> None:
+        self._convert("sensor", _size, "(width, height) in whole pixels")
+        self._convert("columns", _names, "a list of names, such as ['t', 'x', 'y', 'p']")
+        self._convert("roi", _region, "(x, y, w, h) in whole pixels")
+        self._convert("masks", lambda masks: tuple(map(_region, masks)), "a list of (x, y, w, h) in whole pixels")
+        self._convert("binning", operator.index, "a whole number")
+        for name in ("flip_x", "flip_y"):
+            self._convert(name, lambda flag: bool((False, True).index(flag)), "True or False")
+        for name in ("start_s", "stop_s"):
+            self._convert(name, float, "a number of seconds")
         if self.sensor and not all(1 <= side <= MAX_SENSOR_SIDE for side in self.sensor):
             raise UserError(f"a side of the sensor may be 1 to {MAX_SENSOR_SIDE} pixels, not {self.sensor}")
         if self.time_unit not in (None, *TIME_UNITS_NS):
@@ -46,6 +58,15 @@ class Reading:
         for x, y, w, h in filter(None, (*self.masks, self.roi)):
             if min(x, y) < 0 or min(w, h) < 1:
                 raise UserError(f"the region {x},{y},{w},{h} needs a corner from 0,0 and a size from 1,1")
+
+    def _convert(self, name: str, convert: Callable[[Any], Any], wanted: str) -> None:
+        """To plain Python values, since callers may give lists and NumPy's types."""
+        if (value := getattr(self, name)) is getattr(Reading, name):
+            return
+        try:
+            object.__setattr__(self, name, convert(value))
+        except (TypeError, ValueError):
+            raise UserError(f"{name} must be {wanted}, not {reprlib.repr(value)}") from None
 
     def require_defaults(self, origin_us: int | None = None) -> None:
         """For a command that was given no recording."""
@@ -70,3 +91,19 @@ class Reading:
                 )
         fitted = replace(choice, parameters=choice.parameters | {"width": width, "height": height})
         return recording, fitted.config()
+
+
+def _size(sides: Any) -> tuple[int, int]:
+    width, height = map(operator.index, sides)
+    return width, height
+
+
+def _region(numbers: Any) -> Region:
+    x, y, w, h = map(operator.index, numbers)
+    return x, y, w, h
+
+
+def _names(names: Any) -> tuple[str, ...]:
+    if isinstance(names, str):
+        raise TypeError
+    return tuple(map(str.strip, names))

@@ -106,7 +106,7 @@ class Recording:
 
     def _settle_sensor(self, default: tuple[int, int] | None) -> tuple[int, int]:
         given, stated = self._reading.sensor, self._source.size
-        if given and stated and tuple(given) != stated:
+        if given and stated and given != stated:
             self._warn("the file says {}x{}, but the sensor is taken to be {}x{}".format(*stated, *given))
         if sensor := given or stated or default:
             return sensor
