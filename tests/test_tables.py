@@ -173,11 +173,43 @@ def test_a_frame_takes_the_snapshot_nearest_its_middle(tmp_path, time):
         ("1,1,5,5,-5,5,1\n", "w = -5"),
         ("1.5,1,5,5,5,5,1\n", "whole"),
         ("1,5,5,5,5\n", "six"),
+        ("1;1;998;5;5;5;1\n2;1;1.011;5;5;5;1\n", "1.011 among whole pixels"),
+        ("1;1;1.011,5;5;5;5;1\n", "without thousands marks"),
+        ("Time (ms),x,y,w,h,track\n40,5,5,5,5,1\n", "must be in µs"),
     ],
 )
 def test_wrong_labels_name_the_cause(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read_labels(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize("header", ["t,x,y,w,h,class_id,track_id", "Time (µs),X,Y,W,H,Class ID,Track ID"])
+def test_a_table_of_snapshots_is_known_however_its_header_is_spelt(tmp_path, header):
+    path = saved(tmp_path, f"{header}\n500,1.5,20,30,40,0,7\n")
+    assert read_labels(path, 1000).tolist() == [(1, 1.5, 20, 30, 40, 7, False)]
+
+
+JSON_BOX = '{"frame": 1, "x": 2, "y": 3, "w": 4, "h": 5, "score": 0.5}\n'
+
+
+@pytest.mark.parametrize("variant", ["byte-order mark", "CRLF", "CR", "no last newline"])
+def test_json_lines_as_an_editor_saves_them(tmp_path, variant):
+    path = saved(tmp_path, VARIANTS[variant]("\n" + JSON_BOX * 2))
+    assert read_boxes(path).tolist() == [(1, 0, 2, 3, 4, 5, 0.5)] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [(JSON_BOX + JSON_BOX.replace("0.5", "NaN"), 2), (JSON_BOX.replace("2", "null"), 1), (f"[{JSON_BOX}]", 1)],
+)
+def test_wrong_json_lines_name_the_line(tmp_path, text, line):
+    with pytest.raises(UserError, match=f"line {line} is not one JSON object"):
+        read_boxes(saved(tmp_path, text))
+
+
+def test_an_unknown_format_of_boxes_is_named():
+    with pytest.raises(UserError, match="csv, mot, jsonl"):
+        BoxWriter(io.StringIO(), "json")
 
 
 @pytest.mark.parametrize("box_format", LINE_FORMATS)

@@ -1,7 +1,10 @@
 """Boxes as CSV, MOTChallenge text or JSON Lines."""
 
+import io
 import json
-from collections.abc import Callable, Iterable
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -18,14 +21,16 @@ ALIASES = {name: {name.replace("_", "")} for name in FIELDS}
 REQUIRED = ("frame", *"xywh")
 MOT_PLACES = {"frame": 0, "x": 2, "y": 3, "w": 4, "h": 5, "score": 6}
 MOT_WIDTHS = (9, 10)
+JSON_START = rb"(\xef\xbb\xbf)?[\s\[]*\{"  # of an array too, which then gets the message for JSON
 
 
 def read_boxes(path: Path | str) -> Boxes:
     """From any of the three formats. Only `frame`, `x`, `y`, `w` and `h` must be there."""
     with naming(path), Path(path).open("rb") as file:
-        columns = (
-            _json_columns(file) if file.peek().startswith(b"{") else _table_columns(Table(file, ALIASES, REQUIRED))
-        )
+        if re.match(JSON_START, file.peek()):
+            columns = _json_columns(io.StringIO(file.read().decode("utf-8-sig", "replace"), newline=None))
+        else:
+            columns = _table_columns(Table(file, ALIASES, REQUIRED))
         boxes = np.zeros(len(columns["frame"]), BOX)
         for name, values in columns.items():
             boxes[name] = whole_numbers(values, name, BOX[name]) if BOX[name].kind == "i" else values
@@ -43,13 +48,28 @@ def _table_columns(table: Table) -> dict[str, NDArray]:
     return columns | {"x": columns["x"] - 1, "y": columns["y"] - 1}
 
 
-def _json_columns(lines: Iterable[bytes]) -> dict[str, NDArray]:
-    try:
-        boxes = [json.loads(line) for line in lines if line.strip()]
-        names = [name for name in FIELDS if name in REQUIRED or name in boxes[0]]
-        return {name: np.array([float(box[name]) for box in boxes]) for name in names}
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-        raise UserError(f"each line must be a JSON object with numbers for {', '.join(REQUIRED)}") from None
+def _json_columns(lines: Iterable[str]) -> dict[str, NDArray]:
+    """The first box shows which of the optional fields they all have."""
+    names: Sequence[str] = REQUIRED
+    rows: list[list[float]] = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            box = json.loads(line)
+            if not rows:
+                names = [name for name in FIELDS if name in REQUIRED or name in box]
+            rows.append([_finite(box[name]) for name in names])
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+            wanted = f"one JSON object with numbers for {', '.join(names)}"
+            raise UserError(f"line {number} is not {wanted}: {line.strip()[:60]!r}") from None
+    return dict(zip(names, np.array(rows).T, strict=True))
+
+
+def _finite(value: float) -> float:
+    if not math.isfinite(number := float(value)):
+        raise ValueError
+    return number
 
 
 def _csv_line(box: dict[str, float]) -> str:
@@ -67,6 +87,8 @@ class BoxWriter:
     """Flushes after each call, so that the reader of a pipe has a frame's boxes when the frame closes."""
 
     def __init__(self, file: TextIO, box_format: str = "csv") -> None:
+        if box_format not in LINE_FORMATS:
+            raise UserError(f"the format {box_format!r} is not one of {', '.join(LINE_FORMATS)}")
         self._file = file
         self._line = LINE_FORMATS[box_format]
         self._header = ",".join(FIELDS) + "\n" if box_format == "csv" else ""

@@ -1,5 +1,6 @@
 """Labels from MOTChallenge rows, NUS/NTU key frames or a Prophesee array."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,10 @@ from numpy.typing import NDArray
 
 from snn_rpn.errors import naming
 from snn_rpn.readers.npy_array import NpyArray
-from snn_rpn.tables import Table, find_columns, require_numbers, whole_numbers
+from snn_rpn.tables import Table, find_columns, plain_heading, require_numbers, role_of, whole_numbers
+from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.formats import LABEL, Labels
+from snn_rpn_model.spec.formats import LABEL, Events, Labels
 
 MAX_LABELS = 10_000_000
 MAX_PIXELS = 10**6
@@ -23,6 +25,7 @@ ALIASES = {
     "h": {"h", "height", "bbheight", "ysize"},
     "conf": {"conf", "confidence"},
 }
+TELLING_HEADINGS = {"our boxes": {"tus"}, "Prophesee": {"classid"}}
 MOT_COLUMNS = ("frame", "track", "x", "y", "w", "h", "conf")
 NUS_COLUMNS = ("t", "x", "y", "w", "h", "track")
 NUS_WIDTH = 7  # with the class
@@ -35,13 +38,13 @@ def read_labels(path: Path | str, frame_us: int | None = None, origin_us: int | 
     """In the order of their frames. Labels that carry times need the frame period, and the start of frame 1."""
     with naming(path), Path(path).open("rb") as file:
         if file.peek().startswith(np.lib.format.MAGIC_PREFIX):
-            columns, is_prophesee, headings = _checked(_array_columns(NpyArray(file))), True, []
+            columns, layouts = _checked(_array_columns(NpyArray(file))), {"Prophesee"}
         else:
             table = Table(file, ALIASES, "xywh")
-            headings = [heading.lower() for heading in table.header]
-            columns, is_prophesee = _checked(_table_columns(table)), "class_id" in headings
+            columns = _checked(_table_columns(table))
+            layouts = {layout for heading in table.header if (layout := role_of(heading, TELLING_HEADINGS))}
         if "frame" in columns:
-            labels = _from_frames(columns, first_pixel=0 if "t_us" in headings else 1)  # our boxes, or MOTChallenge's
+            labels = _from_frames(columns, first_pixel=0 if "our boxes" in layouts else 1)
         elif frame_us is None:
             raise UserError("these labels carry times, not frame numbers; give the frame period with --frame-ms")
         elif origin_us is None:
@@ -50,8 +53,14 @@ def read_labels(path: Path | str, frame_us: int | None = None, origin_us: int | 
             )
         else:
             columns["t"] = whole_numbers(columns["t"], "the time in µs") - origin_us
-            labels = (_from_snapshots if is_prophesee else _from_key_frames)(columns, frame_us)
+            labels = (_from_snapshots if "Prophesee" in layouts else _from_key_frames)(columns, frame_us)
     return labels[np.argsort(labels["frame"], kind="stable")]
+
+
+def during(labels: Labels, events: Events, frame_us: int, origin_us: int) -> Labels:
+    """Those of the frames from the first event's to the last one's."""
+    first, last = (events["t"][[0, -1]] - origin_us) // frame_us + 1
+    return labels[(first <= labels["frame"]) & (labels["frame"] <= last)]
 
 
 def _table_columns(table: Table) -> Columns:
@@ -59,6 +68,8 @@ def _table_columns(table: Table) -> Columns:
         places = table.columns()
         if "frame" not in places and not places.keys() >= {"t", "track"}:
             raise UserError("labels need a column for the frame, or columns for the time and the track")
+        if "frame" not in places and re.search(r"[(\[] *(?!us|micro)\w", plain_heading(table.header[places["t"]])):
+            raise UserError(f"the times of labels must be in µs, but their heading is {table.header[places['t']]!r}")
         return table.read(places)
     if 0 < table.width < len(NUS_COLUMNS):
         raise UserError(f"a label needs at least six values, but line {len(table.titles) + 1} has {table.width}")
@@ -93,7 +104,16 @@ def _checked(columns: Columns) -> Columns:
         is_right = (values >= (0 if role in "wh" else -MAX_PIXELS)) & (values <= MAX_PIXELS)
         if not is_right.all():
             raise UserError(f"label {is_right.argmin() + 1} has {role} = {values[is_right.argmin()]:g}")
+    _refuse_thousands_marks(np.concatenate([columns[role] for role in "xywh"]))
     return columns | {"track": whole_numbers(columns.get("track", np.full(len(columns["x"]), -1)), "the track")}
+
+
+def _refuse_thousands_marks(pixels: NDArray) -> None:
+    """Among whole pixels, 1.011 stands for 1011."""
+    broken = pixels[pixels != np.rint(pixels)]
+    may_be_marked = (broken > 1) & (broken <= MAX_SENSOR_SIDE / 1000) & (broken == broken.round(3))
+    if may_be_marked.all() and (broken != broken.round(2)).any():
+        raise UserError(f"{broken[0]:.3f} among whole pixels seems to have a thousands mark; save it without them")
 
 
 def _check_count(count: float) -> None:

@@ -18,6 +18,7 @@ BLOCK_BYTES = 1 << 20
 MAX_LINE_CHARS = 1 << 16
 MAX_TITLE_LINES = 1000
 COMMENT = re.compile(r"(?!#[A-Z/0]+[!?]|#N/A|#+[,;\t]\s*\d)(#|%|//)")  # but not a spreadsheet's error, such as #DIV/0!
+GROUPED_DIGITS = re.compile(r"\d+(\W\d{3})+(\.\d+)?")
 FLOAT_DIGITS = 16
 TRUTH_VALUES = {"true": 1, "false": 0, "on": 1, "off": 0}
 
@@ -129,7 +130,7 @@ class Table:
             row = [_number(cells[column]) for column in columns]
             if None in row:
                 column = columns[row.index(None)]
-                hint = "; save it without thousands marks" if re.fullmatch(r"\d+(\W\d{3})+", cells[column]) else ""
+                hint = "; save it without thousands marks" if GROUPED_DIGITS.fullmatch(cells[column]) else ""
                 raise UserError(f"line {number}, column {column + 1}: {cells[column][:40]!r} is not a number{hint}")
             rows.append(row)
         return [np.array([row[place] for row in rows] or np.empty(0, np.int64)) for place in range(len(columns))]
