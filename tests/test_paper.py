@@ -29,7 +29,7 @@ def scene():
 
 @pytest.fixture
 def files(scene, tmp_path):
-    recording, labels = tmp_path / "rue $x_$.npz", tmp_path / "gt.txt"
+    recording, labels = tmp_path / "=rue $x_$.npz", tmp_path / "gt.txt"
     np.savez(recording, events=scene.events, width=240, height=180)
     rows = [
         (frame, track, x + 1, y + 1, w, h, not ignore) for frame, x, y, w, h, track, ignore in scene.labels.tolist()
@@ -51,7 +51,7 @@ def test_figures_and_tables_for_a_recording(files, tmp_path):
     for number in range(1, 6):
         with Image.open(folder / f"figure{number}.png") as picture:
             assert np.asarray(picture).std() > 10
-        assert {row["recording"] for row in read(folder / f"figure{number}.csv")} == {"rue $x_$"}
+        assert {row["recording"] for row in read(folder / f"figure{number}.csv")} == {"./=rue $x_$"}
     recalls = [float(row["recall"]) for row in read(folder / "figure2.csv")]
     assert max(recalls) > 0.3 and recalls[-1] == 0
     assert {row["variant"] for row in read(folder / "figure3.csv")} == {"W = 16", "W = 8"}
@@ -80,5 +80,5 @@ def test_mistakes_are_named_before_any_work(files, tmp_path):
     assert "give a folder" in run(*files, "-o", labels).stderr
     assert "no events from the start of frame 1" in run(*files, "-o", folder, "--origin-us", 10**7).stderr
     labels.write_text("5000,1,1,1,5,5,1\n")
-    assert "no label in frames 1 to 3" in run(*files, "-o", folder).stderr
+    assert "no label in the frames of" in run(*files, "-o", folder).stderr
     assert not folder.exists()

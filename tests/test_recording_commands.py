@@ -112,6 +112,9 @@ def test_many_files_go_to_a_folder_and_a_bad_one_stops_no_other():
         ("detect --backend board --port none --flip-x", "none is given"),
         ("report --roi 0,0,64,64", "none is given"),
         ("paper -o results --stop 5", "none is given"),
+        ("virtual --flip-x", "none is given"),
+        ("demo -o clip.npz", "give a folder"),
+        ("build ulx3s -o clip.npz", "give a folder"),
         ("render clip.npz -o a.avi", ".mp4, .gif or .png"),
         ("render clip.npz -o a.png --frame 99", "frame 99 holds no events"),
         ("render clip.npz -o a.mp4 --sensor 64x64", "outside"),
@@ -129,6 +132,17 @@ def test_a_configurations_size_must_fit_the_recording_or_stands_in_for_it():
     assert "width = 346, but clip.npz gives 240x180" in run("detect clip.npz --config a.toml", 1).stderr
     expected = run("detect clip.npz --config a.toml --sensor 346x260").stdout
     assert run(f"detect {write(Path(), 'table.csv', CLEAN)} --config a.toml").stdout == expected
+
+
+def test_a_build_replaces_only_a_configuration_that_a_build_saved(monkeypatch):
+    built = []
+    monkeypatch.setattr("snn_rpn_boards.build.build", lambda board, config, *_, **__: built.append(config))
+    monkeypatch.setattr("snn_rpn_boards.build.summary", lambda *_: "")
+    Path("config.toml").write_text("threshold = 6  # mine\n")
+    assert "is also an input" in run("build ulx3s --config config.toml -o .", 1).stderr
+    Path("report.json").write_text("{}")
+    run("build ulx3s --config config.toml -o .")
+    assert [config.threshold for config in built] == [6]
 
 
 def start_on_a_pipe(options):

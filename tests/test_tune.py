@@ -95,6 +95,7 @@ def test_a_fit_that_does_not_carry_over_is_not_written(run, tmp_path, monkeypatc
     [
         ("few.txt -o scene.toml", "at least 6 frames"),
         ("late.txt -o scene.toml", "no event falls in the labelled frames"),
+        ("labels.txt -o scene.toml --overlap nan", "overlap = nan is outside its range"),
         ("labels.txt -o nowhere/scene.toml", "does not exist"),
         ("labels.txt -o labels.txt", "labels.txt"),
     ],

@@ -46,6 +46,13 @@ def _sensor(text: str) -> tuple[int, int]:
 
 
 sensor_option = click.option("--sensor", type=_sensor, metavar="WxH", help="Sensor size in pixels.")
+clustering_option = click.option(
+    "--clustering",
+    type=click.Choice(["host", "softcore"]),
+    default="host",
+    show_default=True,
+    help="The FPGA sends proposals for its host to cluster, or boxes from a processor of its own.",
+)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

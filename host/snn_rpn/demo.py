@@ -8,8 +8,9 @@ import numpy as np
 from snn_rpn.boxes_file import BoxWriter
 from snn_rpn.detector import Detector, detect
 from snn_rpn.evaluation import score
-from snn_rpn.output import whole_file
+from snn_rpn.output import require_folder, whole_file
 from snn_rpn.pictures import render
+from snn_rpn.scoring_options import OVERLAPS
 from snn_rpn.text_table import text_table
 from snn_rpn_boards import build, catalogue
 from snn_rpn_model.scene import Scene, SceneSpec, generate
@@ -20,6 +21,7 @@ SECONDS = 6
 
 
 def run_demo(config: Config, folder: Path, bitstream: bool) -> None:
+    require_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(1) as pool:
         # The tools take longest, so they start first and run beside the rest.
@@ -39,7 +41,7 @@ def _simulate(config: Config, folder: Path) -> None:
         BoxWriter(file).write(boxes)
     print(f"The model finds {len(boxes):,} boxes: {folder / 'boxes.csv'}")
     rows = [["IoU", "precision", "recall", "F1"]]
-    for overlap in (0.3, 0.5, 0.7):
+    for overlap in OVERLAPS:
         result = score(boxes, scene.labels, overlap)
         rows.append([str(overlap), *(f"{value:.3f}" for value in (result.precision, result.recall, result.f1))])
     print(text_table(rows))

@@ -17,6 +17,12 @@ def keep_apart(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) ->
         taken[path.resolve()] = "would be written twice"
 
 
+def require_folder(path: Path) -> None:
+    """It need not exist yet."""
+    if path.exists() and not path.is_dir():
+        raise UserError(f"{path} is a file; give a folder")
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Gives a draft to write to, which replaces `path` only if the block ends without an error or an interrupt."""

@@ -12,13 +12,14 @@ from scipy.optimize import differential_evolution
 
 from snn_rpn.evaluation import scores
 from snn_rpn.events import join
+from snn_rpn.labels import during
+from snn_rpn.scoring_options import OVERLAPS
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.formats import Boxes, Events, Labels, Proposals
+from snn_rpn_model.spec.formats import BOX, Boxes, Events, Labels, Proposals
 
-OVERLAPS = (0.3, 0.5, 0.7)
 MAX_EVENTS = 20_000_000
 RUN_IN_FRAMES = 64  # before the first label, for the neurons and the tracks to settle
 RUNS, HELD_OUT_RUNS = 6, (1, 4)  # the labelled frames are cut into runs, since neighbouring frames are near copies
@@ -109,8 +110,7 @@ def labelled_part(chunks: Iterable[Events], labels: Labels, frame_us: int, origi
     if not count:
         raise UserError("no event falls in the labelled frames; check --frame-ms and --origin-us")
     events = join(kept)
-    first, last = (events["t"][[0, -1]] - origin_us) // frame_us + 1
-    return events, labels[(labels["frame"] >= first) & (labels["frame"] <= last)]
+    return events, during(labels, events, frame_us, origin_us)
 
 
 def tune(
@@ -121,7 +121,7 @@ def tune(
     on_trial: Callable[[], object] = lambda: None,
 ) -> Config:
     """The best configuration found on the frames that are not held out. The same input gives the same result."""
-    _labelled_frames(clip.labels)  # here, since the optimiser would mask the error
+    clip.f1(np.empty(0, BOX), held_out=False)  # checks the labels and overlaps: the optimiser would mask an error
     steps: dict[str, float] = {}
     rng = np.random.default_rng(0)
     for stage in stages:

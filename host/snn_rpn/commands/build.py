@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from snn_rpn.config_options import ConfigChoice, config_options
+from snn_rpn.config_options import ConfigChoice, clustering_option, config_options
 from snn_rpn.extras import needs_extra
+from snn_rpn.output import keep_apart, require_folder
 from snn_rpn_boards import catalogue
 
 
@@ -14,7 +15,7 @@ from snn_rpn_boards import catalogue
 @click.option("-o", "--output", "folder", type=Path, metavar="DIR", help="[default: build/BOARD]")
 @click.option("--device", help="The chip on the board: 25F, 45F or 85F on the ULX3S, 35T or 100T on the Arty.")
 @click.option("--clock-mhz", type=float, help="The core's clock, where the board's own does not suit.")
-@click.option("--clustering", type=click.Choice(["host", "softcore"]), default="host", show_default=True)
+@clustering_option
 @click.option("--program", is_flag=True, help="Then load the board, with openFPGALoader or iceprog.")
 @config_options
 def command(
@@ -33,6 +34,9 @@ def command(
         board = catalogue.load(name)
 
     config, folder = choice.config(**board.parameters), folder or Path("build", name)
+    require_folder(folder)
+    if not (folder / "report.json").exists():  # a build may be repeated from the configuration that it saved
+        keep_apart([folder / "config.toml"], [choice.path])
     if program:
         build.check_programmer(board)
     report = build.build(board, config, folder, device=device, clock_mhz=clock_mhz, clustering=clustering)

@@ -8,6 +8,7 @@ import click
 
 from snn_rpn.output import keep_apart
 from snn_rpn.recording_options import parse_origin_us
+from snn_rpn.scoring_options import ignore_above_option, overlaps_option
 from snn_rpn.text_table import text_table
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
@@ -15,27 +16,11 @@ from snn_rpn_model.spec.errors import UserError
 if TYPE_CHECKING:
     from snn_rpn_model.spec.formats import Boxes
 
-ignore_above_option = click.option(
-    "--ignore-above",
-    type=click.IntRange(0),
-    default=0,
-    metavar="ROW",
-    help="Do not count an unmatched box whose centre is above this row.",
-)
-
 
 @click.command("evaluate")
-@click.argument("boxes_path", metavar="BOXES.csv", type=Path)
+@click.argument("boxes_path", metavar="BOXES", type=Path)
 @click.argument("labels_path", metavar="LABELS", type=Path)
-@click.option(
-    "--overlap",
-    "overlaps",
-    type=float,
-    multiple=True,
-    default=(0.3, 0.5, 0.7),
-    show_default=True,
-    help="What a match must exceed; may be repeated.",
-)
+@overlaps_option
 @ignore_above_option
 @click.option("--frame-ms", type=float, help="Frame period, for labels stamped in time.  [default: the boxes' own]")
 @click.option(

@@ -1,8 +1,10 @@
+"""`snn-rpn export`."""
+
 from pathlib import Path
 
 import click
 
-from snn_rpn.config_options import ConfigChoice, config_options
+from snn_rpn.config_options import ConfigChoice, clustering_option, config_options
 from snn_rpn.extras import needs_extra
 
 
@@ -16,13 +18,7 @@ from snn_rpn.extras import needs_extra
     show_default=True,
     help="The input stream: plain 64-bit events, or Prophesee's EVT 2.0.",
 )
-@click.option(
-    "--clustering",
-    type=click.Choice(["host", "softcore"]),
-    default="host",
-    show_default=True,
-    help="The IP sends proposals for your processor to cluster, or boxes from a processor of its own.",
-)
+@clustering_option
 @click.option("--name", default="snn_rpn", show_default=True, help="The top module, and the prefix of every other.")
 @click.option("-o", "--output", "folder", type=Path, required=True, metavar="DIR", help="Folder to write.")
 def command(choice: ConfigChoice, input_format: str, clustering: str, name: str, folder: Path) -> None:

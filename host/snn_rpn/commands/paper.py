@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snn_rpn.commands.evaluate import ignore_above_option
 from snn_rpn.config_options import ConfigChoice, config_options
 from snn_rpn.extras import needs_extra
+from snn_rpn.output import require_folder
 from snn_rpn.recording_options import Reading, origin_option, recording_options
+from snn_rpn.scoring_options import ignore_above_option
 from snn_rpn_model.spec.errors import UserError
 
 if TYPE_CHECKING:
@@ -39,8 +40,7 @@ def command(
         raise UserError("give each recording with its labels: REC LABELS [REC LABELS]...")
     if not paths:
         reading.require_defaults(origin_us)
-    if output.exists() and not output.is_dir():
-        raise UserError(f"{output} is a file; give a folder")
+    require_folder(output)
     with needs_extra("paper"):
         from snn_rpn.paper.publish import claims_table, run_all, write_results
 
@@ -69,7 +69,7 @@ def _scenes(ignore_above: int, choice: ConfigChoice) -> "list[Subject]":
 def _recordings(
     paths: tuple[Path, ...], ignore_above: int, given_origin_us: int | None, choice: ConfigChoice, reading: Reading
 ) -> "list[Subject]":
-    from snn_rpn.labels import read_labels
+    from snn_rpn.labels import during, read_labels
     from snn_rpn.paper.subject import Subject
 
     stems = [path.stem for path in paths[::2]]
@@ -82,10 +82,11 @@ def _recordings(
         if not len(events):
             raise UserError(f"{path} has no events from the start of frame 1 on")
         labels = recording.view.place(read_labels(labels_path, config.frame_us, origin_us))
-        first, last = (events["t"][[0, -1]] - origin_us) // config.frame_us + 1
-        labels = labels[(first <= labels["frame"]) & (labels["frame"] <= last)]
+        labels = during(labels, events, config.frame_us, origin_us)
         if labels["ignore"].all():
-            raise UserError(f"{labels_path} has no label in frames {first} to {last}, which are those of {path}")
+            raise UserError(f"{labels_path} has no label in the frames of {path}; check --frame-ms and --origin-us")
         name = path.stem if stems.count(path.stem) == 1 else str(path)
+        if name.startswith(tuple("=+-@_")):  # a formula to a spreadsheet, or a hidden curve to Matplotlib
+            name = f"./{name}"
         subjects.append(Subject(name, events, labels, config, origin_us, recording.view.place_row(ignore_above)))
     return subjects

@@ -1,3 +1,5 @@
+"""`snn-rpn regress`."""
+
 from collections import Counter
 from pathlib import Path
 

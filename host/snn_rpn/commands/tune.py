@@ -6,10 +6,10 @@ from statistics import fmean
 
 import click
 
-from snn_rpn.commands.evaluate import ignore_above_option
 from snn_rpn.config_options import ConfigChoice, config_options
 from snn_rpn.output import keep_apart, whole_file
 from snn_rpn.recording_options import Reading, origin_option, recording_options
+from snn_rpn.scoring_options import ignore_above_option, overlaps_option
 from snn_rpn.text_table import text_table
 from snn_rpn_model.spec.config_file import to_toml
 
@@ -21,15 +21,7 @@ CHANCE_F1 = 0.01  # a loss this small on the held-out frames is a few boxes
 @click.argument("labels_path", metavar="LABELS", type=Path)
 @click.option("-o", "--output", type=Path, required=True, metavar="FILE.toml", help="For --config.")
 @click.option("--registers-only", is_flag=True, help="Keep the build parameters, so that a board needs no rebuild.")
-@click.option(
-    "--overlap",
-    "overlaps",
-    type=click.FloatRange(0, 1, max_open=True),
-    multiple=True,
-    default=(0.3, 0.5, 0.7),
-    show_default=True,
-    help="An IoU at which to maximise F1; may be repeated.",
-)
+@overlaps_option
 @ignore_above_option
 @origin_option
 @config_options
@@ -47,8 +39,8 @@ def command(
 ) -> None:
     """A configuration for a labelled scene.
 
-    The search starts from the chosen configuration and fits two thirds of the labelled frames. The other third is
-    held out: if the result scores clearly lower there than the start, the start is written instead.
+    The search starts from the chosen configuration, and maximises the mean F1 over the IoU overlaps on two thirds of
+    the labelled frames. If the result scores clearly lower than the start on the other third, the start is written.
     """
     from tqdm import tqdm
 

@@ -6,14 +6,14 @@ from threading import Event
 
 import click
 
-from snn_rpn.config_options import ConfigChoice, config_options
+from snn_rpn.config_options import ConfigChoice, clustering_option, config_options
 from snn_rpn.extras import needs_extra
 from snn_rpn.recording_options import Reading, recording_options
 
 
 @click.command("virtual")
 @click.argument("path", metavar="[REC]", type=Path, required=False)
-@click.option("--clustering", type=click.Choice(["host", "softcore"]), default="host", show_default=True)
+@clustering_option
 @config_options
 @recording_options
 def command(path: Path | None, clustering: str, choice: ConfigChoice, reading: Reading) -> None:
@@ -21,6 +21,8 @@ def command(path: Path | None, clustering: str, choice: ConfigChoice, reading: R
 
     Prints the path of its port. REC is played on its sensor pins whenever a program starts to listen.
     """
+    if not path:
+        reading.require_defaults()
     with needs_extra("fpga"):
         from snn_rpn_boards.cores import make_core
         from snn_rpn_sim.board import SimulatedBoard

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from snn_rpn.export.ip import Ip
 from snn_rpn.export.stimulus import two_objects
-from snn_rpn.output import keep_apart, whole_file
+from snn_rpn.output import keep_apart, require_folder, whole_file
 from snn_rpn_boards.cores import make_core
 from snn_rpn_boards.firmware import clustering_sources
 from snn_rpn_boards.netlist import cpu_licence, to_rtlil
@@ -31,8 +31,7 @@ log = logging.getLogger(__name__)
 
 def export_ip(ip: Ip, folder: Path, inputs: Iterable[Path | None] = ()) -> None:
     """Writes nothing unless all is made. Other files in `folder` are left alone, and `inputs` are never replaced."""
-    if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file; give a folder")
+    require_folder(folder)
     keep_apart([folder / CONFIG_FILE], inputs)
     files = _files(ip)
     with ExitStack() as drafts:

@@ -31,11 +31,8 @@ def frames_of(chunks: Iterable[Events], config: Config, origin_us: int | None) -
     first = list(itertools.islice(sane, 1))
     if origin_us is None:
         origin_us = default_origin_us(first[0]["t"][0] if first else 0, config.frame_us)
-    backend, timebase, refractory = (
-        BACKENDS["model"](config, origin_us),
-        Timebase(config, origin_us),
-        Refractory(config),
-    )
+    backend = BACKENDS["model"](config, origin_us)
+    timebase, refractory = Timebase(config, origin_us), Refractory(config)
     for number, events in _by_frame(itertools.chain(first, sane), origin_us, config.frame_us):
         boxes = np.concatenate([backend.feed(events), backend.advance(origin_us + number * config.frame_us)])
         yield Frame(number, events, refractory.feed(timebase.feed(events)), boxes)
