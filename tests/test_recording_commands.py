@@ -222,6 +222,11 @@ def test_a_film_has_every_frame_at_its_true_speed_and_colours(name, codec):
     assert np.abs(frames[-1].to_ndarray(format="rgb24") - still).mean() < 3
 
 
+def test_render_warns_of_the_events_that_it_drops(caplog):
+    run("render clip.npz -o a.png --origin-us 100000")
+    assert f"before frame 1: {(CLEAN['t'] < 100_000).sum():,}" in caplog.text
+
+
 def test_no_events_still_make_a_film():
     run(f"render {write(Path(), 'evt2.raw', CLEAN[:0])} -o a.gif")
     assert Image.open("a.gif").n_frames == 1

@@ -51,3 +51,10 @@ def test_alpha_and_r_are_measured_on_a_recording(tmp_path):
     assert (figures["alpha"], figures["r"], figures["events_per_s"]) == (0.25, 0.5, 5800)
     assert figures["equation3_ops_per_event"] == 5 + 6160 // 4
     assert 5 + 0.25 * 15 < figures["mean_shift"]["ops_per_event"] < 50
+
+
+def test_a_report_that_lacks_a_figure_is_no_build(tmp_path):
+    (tmp_path / "report.json").write_text('{"cells": {}}')
+    (tmp_path / "config.toml").write_text("threshold = 6")
+    result = CliRunner().invoke(main, ["report", "--build", str(tmp_path)], catch_exceptions=False)
+    assert "holds no finished build" in result.stderr

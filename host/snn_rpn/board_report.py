@@ -27,9 +27,11 @@ def read_build(folder: Path) -> Build:
     try:
         build = json.loads((folder / "report.json").read_text())
         config = Config(**read_parameters(folder / "config.toml"))
-        return build | {"equation4_bits": sum(equation4_bits(config, Activity()).values()), "cells": build["cells"]}
+        build["equation4_bits"] = sum(equation4_bits(config, Activity()).values())
+        boards_section([build])  # fails on a report that lacks a figure
     except (FileNotFoundError, json.JSONDecodeError, KeyError, TypeError):
         raise UserError(f"{folder} holds no finished build; make one with snn-rpn build BOARD -o {folder}") from None
+    return build
 
 
 def boards_section(builds: list[Build]) -> Section:

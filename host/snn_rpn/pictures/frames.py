@@ -1,6 +1,7 @@
 """What each frame shows."""
 
 import itertools
+import logging
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from snn_rpn_model.timebase import Timebase
 
 MAX_EMPTY_FRAMES = 30  # a longer gap is cut to this
 
+log = logging.getLogger(__name__)
+
 
 class Frame(NamedTuple):
     number: int
@@ -27,7 +30,8 @@ class Frame(NamedTuple):
 
 def frames_of(chunks: Iterable[Events], config: Config, origin_us: int | None) -> Iterator[Frame]:
     """At least one, even with no events."""
-    sane = filter(len, Sanitiser(config.width, config.height, origin_us=origin_us).clean(map(as_events, chunks)))
+    sanitiser = Sanitiser(config.width, config.height, origin_us=origin_us)
+    sane = filter(len, sanitiser.clean(map(as_events, chunks)))
     first = list(itertools.islice(sane, 1))
     if origin_us is None:
         origin_us = default_origin_us(first[0]["t"][0] if first else 0, config.frame_us)
@@ -36,6 +40,8 @@ def frames_of(chunks: Iterable[Events], config: Config, origin_us: int | None) -
     for number, events in _by_frame(itertools.chain(first, sane), origin_us, config.frame_us):
         boxes = np.concatenate([backend.feed(events), backend.advance(origin_us + number * config.frame_us)])
         yield Frame(number, events, refractory.feed(timebase.feed(events)), boxes)
+    for warning in sanitiser.warnings:
+        log.warning(warning)
 
 
 def _by_frame(chunks: Iterable[Events], origin_us: int, frame_us: int) -> Iterator[tuple[int, Events]]:
