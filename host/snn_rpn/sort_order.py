@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
 
-KEYS = {"x": "x", "y": "y", "p": "polarity"}
+KEYS = {"x": "pixel", "y": "pixel", "p": "polarity"}
 LEAST_EVENTS = 200  # fewer may be in order by chance
 LEAST_SHARE_BACK = 0.25  # of a key's steps; one stray stamp in a sweep across the sensor is not enough
 _STATE = np.dtype([(name, np.int64) for name in ("events", "t", "key", "rises", "falls", "backs")])

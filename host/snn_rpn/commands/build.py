@@ -27,7 +27,7 @@ def command(
     program: bool,
     choice: ConfigChoice,
 ) -> None:
-    """Build a bitstream: the core behind a serial port and a sensor port."""
+    """A bitstream: the core behind a serial port and a sensor port."""
     with needs_extra("fpga"):
         from snn_rpn_boards import build
 

@@ -13,7 +13,10 @@ from snn_rpn.extras import needs_extra
 @click.option("--bitstream/--no-bitstream", default=True, help="Build for the ULX3S, which takes about two minutes.")
 @config_options
 def command(folder: Path, bitstream: bool, choice: ConfigChoice) -> None:
-    """The whole flow on a generated traffic scene: model, RTL, scores, an animation and a bitstream."""
+    """The whole flow on a generated traffic scene.
+
+    It runs the model and the RTL, scores the boxes, draws an animation and builds a bitstream.
+    """
     with needs_extra("fpga"):
         from snn_rpn.demo import run_demo
 

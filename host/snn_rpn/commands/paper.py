@@ -32,9 +32,9 @@ def command(
     choice: ConfigChoice,
     reading: Reading,
 ) -> None:
-    """The paper's experiments: Figures 1 to 5, and a number for each claim.
+    """The paper's Figures 1 to 5, and a number for each claim.
 
-    They run on the recordings given, each followed by its labels, or else on six generated scenes like its Table I.
+    They come from the recordings given, each followed by its labels, or else six generated scenes like its Table I.
     """
     if len(paths) % 2:
         raise UserError("give each recording with its labels: REC LABELS [REC LABELS]...")

@@ -32,7 +32,7 @@ def command(
     choice: ConfigChoice,
     reading: Reading,
 ) -> None:
-    """Memory, operations and FPGA resources, beside the paper's equations.
+    """Memory, operations and FPGA resources, beside the paper's.
 
     With a recording, alpha, r and the event rate are measured on it. Without one they are the paper's.
     """
