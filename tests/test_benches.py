@@ -17,15 +17,19 @@ OWNERS = {
 BENCHES = sorted({case.bench for case in runner.cases()})
 
 
+@pytest.fixture(params=simulators.PROGRAMS)
+def simulator(request):
+    if request.param not in simulators.installed():
+        pytest.skip(f"needs {simulators.PROGRAMS[request.param]}")
+    return request.param
+
+
 def owner(corner):
     return OWNERS.get(corner) or OWNERS.get(corner.partition(":")[0], "core")
 
 
-@pytest.mark.parametrize("simulator", simulators.PROGRAMS)
 @pytest.mark.parametrize("bench", BENCHES)
 def test_bench_passes_and_reaches_its_corner_cases(bench, simulator, tmp_path):
-    if simulator not in simulators.installed():
-        pytest.skip(f"needs {simulators.PROGRAMS[simulator]}")
     missed = {corner for corner in CORNERS if owner(corner) == bench}
     for case in (case for case in runner.cases() if case.bench == bench):
         outcome = runner.run(case, simulator, tmp_path / case.name)
@@ -38,9 +42,8 @@ def test_every_corner_case_has_a_bench():
     assert set(map(owner, CORNERS)) <= set(BENCHES)
 
 
-def test_a_verilator_that_is_too_old_is_not_called_missing(tmp_path, monkeypatch):
-    (tmp_path / "verilator").write_text("#!/bin/sh\necho Verilator 5.006 2023-01-22\n")
-    (tmp_path / "verilator").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    result = CliRunner().invoke(main, ["regress", "--simulator", "verilator"])
-    assert result.exit_code == 1 and "5.036 or later" in result.stderr
+def test_waves_are_written(simulator, tmp_path):
+    result = CliRunner().invoke(main, ["regress", "records", "--simulator", simulator, "--waves", "-o", str(tmp_path)])
+    assert result.exit_code == 0, result.output
+    (waves,) = (path for path in tmp_path.rglob("*") if path.suffix in (".vcd", ".fst"))
+    assert waves.stat().st_size > 5000

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 from contextlib import nullcontext
 
 import pytest
@@ -129,6 +131,20 @@ def test_an_impossible_build_is_refused_before_the_tools_run(tmp_path, monkeypat
     result = cli("build", *arguments, "-o", tmp_path / "out")
     assert result.exit_code == 1 and message in result.stderr and result.stderr.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_a_verilator_that_is_too_old_is_not_called_missing(tmp_path, monkeypatch):
+    fake_program(tmp_path, monkeypatch, "verilator", "echo Verilator 5.006 2023-01-22")
+    result = cli("regress", "--simulator", "verilator")
+    assert result.exit_code == 1 and "5.036 or later" in result.stderr
+
+
+def test_a_tool_that_fails_in_a_worker_process_gets_one_line(tmp_path, monkeypatch):
+    fake_program(tmp_path, monkeypatch, "iverilog", "echo top.v:3: syntax error; exit 2")
+    command = [sys.executable, "-c", "from snn_rpn.cli import main; main()", "regress", "records", "--simulator=icarus"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[1:] == ["Error: icarus failed: top.v:3: syntax error"]
 
 
 def test_rtlil_does_not_spell_out_the_memories_that_logic_clears():

@@ -27,8 +27,12 @@ _PACKAGES = {
 
 class ToolError(UserError):
     def __init__(self, tool: str, output: str) -> None:
+        super().__init__(tool, output)  # both, so that it can be unpickled from a worker process
+
+    def __str__(self) -> str:
+        tool, output = self.args
         lines = output.strip().splitlines() or ["no output"]
-        super().__init__(f"{tool} failed: {next((line for line in lines if 'error' in line.lower()), lines[-1])}")
+        return f"{tool} failed: {next((line for line in lines if 'error' in line.lower()), lines[-1])}"
 
 
 def run_tool(tool: str, *arguments: str | Path, folder: Path) -> None:

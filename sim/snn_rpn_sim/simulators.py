@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from cocotb_tools.config import libs_dir
-from cocotb_tools.runner import Runner, get_runner
+from cocotb_tools.runner import Icarus, Runner, Verilator
 
-from snn_rpn_boards.tools import cached
+from snn_rpn_boards.tools import ToolError, cached
 from snn_rpn_boards.verilog import write_verilog
 from snn_rpn_sim import cxxrtl
 
@@ -18,6 +18,7 @@ OLDEST_VERILATOR = 5.036  # that cocotb 2 supports
 # What each simulator needs on the PATH, as a user is told.
 PROGRAMS = {"cxxrtl": "nothing", "icarus": "iverilog", "verilator": f"verilator {OLDEST_VERILATOR} or later"}
 _VPI = Path(str(files("cxxrtl_vpi"))) / "_cxx"
+# Read as SystemVerilog, the `always @*` blocks that Yosys writes never start on Icarus.
 _BUILD_ARGUMENTS = {"icarus": ["-g2005"], "verilator": ["-Wno-fatal", "-Wno-lint", "-Wno-style"]}
 
 
@@ -40,17 +41,20 @@ def prepare(simulator: str, rtlil: str, folder: Path, waves: bool = False) -> tu
 
 
 def prepare_verilog(simulator: str, sources: list[Path], folder: Path, waves: bool = False) -> tuple[Runner, Path]:
-    runner = get_runner(simulator)
-    runner.build(
-        sources=sources,
-        hdl_toplevel="top",
-        build_args=_BUILD_ARGUMENTS[simulator],
-        build_dir=folder,
-        timescale=("1ns", "1ps"),
-        waves=waves,
-        always=True,
-        log_file=folder / "build.log",
-    )
+    runner, log = {"icarus": _Icarus, "verilator": _Verilator}[simulator](), folder / "build.log"
+    try:
+        runner.build(
+            sources=sources,
+            hdl_toplevel="top",
+            build_args=_BUILD_ARGUMENTS[simulator],
+            build_dir=folder,
+            timescale=("1ns", "1ps"),
+            waves=waves,
+            always=True,
+            log_file=log,
+        )
+    except RuntimeError:
+        raise ToolError(simulator, log.read_text()) from None
     return runner, folder
 
 
@@ -72,6 +76,19 @@ def _build_cxxrtl(rtlil: str, waves: bool) -> Path:
         (folder / "model.cc").unlink()
 
     return cached("bench", [rtlil, str(waves), str(libs_dir), *recipe], make)
+
+
+class _Icarus(Icarus):
+    def _create_iverilog_dump_file(self) -> None:
+        """cocotb's own is SystemVerilog."""
+        dump = 'initial begin $dumpfile("waves.fst"); $dumpvars(0, top); end'
+        self.iverilog_dump_file.write_text(f"module cocotb_iverilog_dump; {dump} endmodule\n")
+
+
+class _Verilator(Verilator):
+    def _set_env_build(self) -> None:
+        super()._set_env_build()
+        del self.env["PYTHONPATH"]  # the build runs any `python3`, which this one's standard library may break
 
 
 class _Cxxrtl(Runner):
