@@ -406,7 +406,7 @@ def test_unsorted_events_are_refused(run, name, order):
         run(name, noisy[orders[order]])
 
 
-@pytest.mark.parametrize("name", ["table.csv", "clip.npz"])
+@pytest.mark.parametrize("name", ["table.csv", "clip.npz", "api"])
 @pytest.mark.parametrize(("fields", "key"), [("xyt", "pixel"), ("yxt", "pixel"), ("xt", "pixel"), ("pt", "polarity")])
 def test_events_sorted_by_another_field_are_refused(run, name, fields, key):
     events = generate(SceneSpec(width=SIZE[0], height=SIZE[1], duration_s=3)).events

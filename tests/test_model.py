@@ -6,12 +6,14 @@ import pytest
 from snn_rpn import Config, detect, preset
 from snn_rpn_model.clustering.groups import find_groups
 from snn_rpn_model.convolution import Convolution
-from snn_rpn_model.network import BLOCK_EVENTS, PIPELINE_BLOCKS, Network
+from snn_rpn_model.network import Network
+from snn_rpn_model.pipeline import BLOCK_EVENTS, run_stages
 from snn_rpn_model.proposals import _accumulate
-from snn_rpn_model.refractory import Refractory
+from snn_rpn_model.refractory import EPOCH_TICKS, Refractory
 from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.timebase import Timebase
+from snn_rpn_model.windows import Windows
 
 TICK = 1024
 
@@ -22,17 +24,30 @@ def events_at(*items):
 
 
 def listed(spikes):
-    ticks = np.repeat(spikes.runs["tick"], spikes.runs["stop"] - spikes.runs["start"])
+    ticks = np.repeat(spikes.runs["tick"], (spikes.runs["stop"] - spikes.runs["start"]).astype(int))
     return list(zip(ticks.tolist(), spikes.x.tolist(), spikes.y.tolist(), strict=True))
 
 
 def through(layer, config, *items):
-    return listed(layer(config).feed(Timebase(config, 0).feed(events_at(*items))))
+    events = Timebase(config, 0).feed(events_at(*items))
+    return listed(layer(config).feed(Windows(config).feed(events) if layer is Convolution else events))
 
 
 def test_the_dead_time_runs_from_the_spike_and_not_from_later_events():
     config = Config(dead_time_ms=10.24)
     assert through(Refractory, config, *((tick, 5, 6) for tick in range(25))) == [(0, 5, 6), (10, 5, 6), (20, 5, 6)]
+
+
+@pytest.mark.parametrize("start", [EPOCH_TICKS - 3, EPOCH_TICKS, 2**16 - 3, 2**40])
+def test_the_dead_time_holds_however_long_the_stream(start):
+    ticks = [0, *range(start, start + 11), start + 2**16]
+    fired = through(Refractory, Config(dead_time_ms=10.24), *((tick, 5, 6) for tick in ticks))
+    assert [tick for tick, _, _ in fired] == [0, start, start + 10, start + 2**16]
+
+
+def test_events_outside_the_sensor_leave_the_others_in_their_ticks():
+    items = [(0, 240, 0), (0, 239, 179), (1, 0, 180), (2, 256, 1), (2, 0, 0), (3, 65535, 65535)]
+    assert listed(Timebase(Config(), 0).feed(events_at(*items))) == [(0, 239, 179), (2, 0, 0)]
 
 
 def test_a_pixels_potential_leaks():
@@ -61,7 +76,7 @@ def test_lateral_excitation_helps_a_neighbour_fire_but_cannot_fire_it():
 def test_chunks_make_no_difference(name, lateral_weight):
     config = preset(name, lateral_weight=lateral_weight)
     events = generate(SceneSpec(duration_s=3, objects_per_minute=400)).events
-    assert len(events) > PIPELINE_BLOCKS * BLOCK_EVENTS  # so that the whole takes two threads
+    assert len(events) > 2 * BLOCK_EVENTS  # so that the whole takes two threads
 
     def run(cuts):
         network = Network(config, 0)
@@ -71,6 +86,27 @@ def test_chunks_make_no_difference(name, lateral_weight):
     assert len(whole) > 100
     for cuts in (np.arange(40_000, 42_000), np.arange(0, len(events), 997), [5, 5, 70_000]):
         assert np.array_equal(run(cuts), whole)
+
+
+@pytest.mark.parametrize("failing_block", range(4))
+@pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
+def test_a_stage_that_fails_on_either_thread_ends_the_run_there(failing_block, error):
+    events = np.zeros(4 * BLOCK_EVENTS, EVENT)
+    events["t"] = np.arange(len(events)) // BLOCK_EVENTS
+    finished = []
+
+    def check(block):
+        if block["t"][0] == failing_block:
+            raise error
+        return block
+
+    def finish(block):
+        finished.append(block["t"][0])
+        return block
+
+    with pytest.raises(error):
+        run_stages(events, [check, finish])
+    assert finished == list(range(failing_block))
 
 
 def test_kernels_are_not_compiled_for_each_record_type():

@@ -1,5 +1,6 @@
 """Per frame: which neurons fired, and where in their cells the refractory spikes fell."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Proposals, proposal_dtype
 from snn_rpn_model.spec.geometry import Axis
-from snn_rpn_model.spikes import Spikes
+from snn_rpn_model.spikes import Spikes, neuron_pitch, pixel_x_bits
 
 # Along one axis: the offset of the counts of a pixel's cell, and that of the pixel's own count.
 CELL = np.dtype([("start", np.uint32), ("count", np.uint32)])
@@ -34,13 +35,12 @@ def fields_of(proposals: Proposals) -> ProposalFields:
 
 class ProposalBuffer:
     def __init__(self, config: Config) -> None:
-        self._fired = np.zeros((config.y.neurons, config.x.neurons), np.bool_)
-        per_cell = 2 * config.bins
+        pitch, per_cell = neuron_pitch(config), 2 * config.bins
+        self._pitch = np.uint32(pitch)
+        self._fired = np.zeros(-(-config.y.neurons * pitch // 8) * 8, np.uint8)  # whole 64-bit words
         self._counts = np.zeros(self._fired.size * per_cell, np.uint32)
-        self._cells = (
-            _cells_by_pixel(config.x, per_cell, 0),
-            _cells_by_pixel(config.y, per_cell * config.x.neurons, config.bins),
-        )
+        across, down = _cells_by_pixel(config.x, per_cell, 0), _cells_by_pixel(config.y, per_cell * pitch, config.bins)
+        self._cells = (np.uint64(pixel_x_bits(config)), across, down)
         self._most = 2**config.count_bits - 1
         self._dtype = proposal_dtype(config)
         self._frame = 1
@@ -48,14 +48,15 @@ class ProposalBuffer:
     def feed(self, pixel_spikes: Spikes, neuron_spikes: Spikes) -> Proposals:
         """The proposals of the frames that these runs close."""
         # Each proposal was pending before, or comes from a new spike.
-        room = np.empty(self._fired.size + len(neuron_spikes.x) + 1, self._dtype)
-        state = (self._frame, self._fired, self._counts)
-        count = _accumulate(pixel_spikes, neuron_spikes, *state, *self._cells, self._most, fields_of(room))
-        self._frame = int(pixel_spikes.runs[-1]["frame"])
+        room = np.empty(self._fired.size + len(neuron_spikes.places), self._dtype)
+        spikes = (pixel_spikes.places, pixel_spikes.runs, neuron_spikes.places, neuron_spikes.runs)
+        state = (self._frame, self._fired, self._pitch, self._counts)
+        count, self._frame = _accumulate(*spikes, *state, *self._cells, self._most, fields_of(room))
         room.resize(count, refcheck=False)
         return room
 
 
+@lru_cache
 def _cells_by_pixel(axis: Axis, pitch: int, first_count: int) -> NDArray[np.void]:
     neuron, offset = np.divmod(np.maximum(np.arange(axis.pixels) - axis.margin, 0), axis.stride)
     cells = np.empty(axis.pixels, CELL)
@@ -65,49 +66,76 @@ def _cells_by_pixel(axis: Axis, pitch: int, first_count: int) -> NDArray[np.void
 
 @njit(cache=True, nogil=True)
 def _accumulate(
-    pixel_spikes: Spikes,
-    neuron_spikes: Spikes,
+    pixels: NDArray,
+    runs: NDArray,
+    neurons: NDArray,
+    neuron_runs: NDArray,
     frame: int,
     fired: NDArray,
+    pitch: np.uint32,
     counts: NDArray,
+    x_bits: np.uint64,
     cells_x: NDArray,
     cells_y: NDArray,
     most: int,
     proposals: ProposalFields,
-) -> int:
-    total = counted = marked = 0
-    runs = pixel_spikes.runs
+) -> tuple[int, int]:
+    """Gives the number of proposals, and the frame that is now open."""
+    total, counted, marked = 0, np.uint64(0), np.uint64(0)
     for index, run in enumerate(runs):
         if run["frame"] != frame:
-            total = _read_out(frame, fired, counts, most, proposals, total)
+            total = _read_out(frame, fired, pitch, counts, most, proposals, total)
             frame = run["frame"]
         if index + 1 < len(runs) and runs[index + 1]["frame"] == frame:
             continue  # ticks do not matter here, so a frame's runs are taken together
         if counts.size:
-            for spike in range(np.uint64(counted), np.uint64(run["stop"])):
-                across, down = cells_x[pixel_spikes.x[spike]], cells_y[pixel_spikes.y[spike]]
-                counts[down["start"] + across["count"]] += 1
-                counts[across["start"] + down["count"]] += 1
-        for spike in range(np.uint64(marked), np.uint64(neuron_spikes.runs[index]["stop"])):
-            fired[neuron_spikes.y[spike], neuron_spikes.x[spike]] = True
-        counted, marked = run["stop"], neuron_spikes.runs[index]["stop"]
-    return total
+            _count(pixels[counted : run["stop"]], x_bits, cells_x, cells_y, counts)
+        _mark(neurons[marked : neuron_runs[index]["stop"]], fired)
+        counted, marked = run["stop"], neuron_runs[index]["stop"]
+    return total, frame
 
 
 @njit(cache=True)
-def _read_out(frame: int, fired: NDArray, counts: NDArray, most: int, proposals: ProposalFields, first: int) -> int:
+def _count(pixels: NDArray, x_bits: np.uint64, cells_x: NDArray, cells_y: NDArray, counts: NDArray) -> None:
+    x_mask = np.uint64((1 << x_bits) - 1)
+    for index in range(len(pixels)):
+        across, down = cells_x[pixels[index] & x_mask], cells_y[pixels[index] >> x_bits]
+        by_column, by_row = down["start"] + across["count"], across["start"] + down["count"]
+        counts[by_column] += 1
+        counts[by_row] += 1
+
+
+@njit(cache=True)
+def _mark(neurons: NDArray, fired: NDArray) -> None:
+    for index in range(len(neurons)):
+        fired[neurons[index]] = 1
+
+
+@njit(cache=True)
+def _read_out(
+    frame: int, fired: NDArray, pitch: np.uint32, counts: NDArray, most: int, proposals: ProposalFields, first: int
+) -> int:
     """Empties the buffer into `proposals`, from `first` on. Gives their new number."""
     frames, rows, columns, their_counts = proposals
-    pitch, per_cell, total = np.uint64(fired.shape[1]), np.uint64(their_counts.shape[1]), first
-    for row in range(np.uint64(fired.shape[0])):
-        for column in range(pitch):
-            rows[np.uint64(total)], columns[np.uint64(total)] = row, column  # kept only if it fired: no branch
-            total += fired[row, column]
-    for index in range(np.uint64(first), np.uint64(total)):
-        frames[index] = frame
-        start = (rows[index] * pitch + columns[index]) * per_cell
+    places, per_cell = _places_marked(fired), np.uint64(their_counts.shape[1])
+    for index, place in enumerate(places):
+        at, row = np.uint64(first + index), place // pitch
+        frames[at], rows[at], columns[at] = frame, row, place - row * pitch
         for which in range(per_cell):
-            their_counts[index, which] = min(counts[start + which], most)
-    fired.fill(False)
+            their_counts[at, which] = min(counts[place * per_cell + which], most)
+    fired.fill(0)
     counts.fill(0)
-    return total
+    return first + len(places)
+
+
+@njit(cache=True)
+def _places_marked(fired: NDArray) -> NDArray:
+    """`np.flatnonzero`, several times faster."""
+    places, count = np.empty(len(fired) + 1, np.uint32), np.uint64(0)
+    for word, marks in enumerate(fired.view(np.uint64)):
+        if marks:
+            for byte in range(8):
+                place = np.uint64(8 * word + byte)
+                places[count] = place  # kept only if it is marked
+                count += fired[place]
+    return places[:count]

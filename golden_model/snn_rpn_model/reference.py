@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from snn_rpn_model.proposals import ProposalBuffer
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import EVENT, Events, Proposals
-from snn_rpn_model.spikes import RUN, Spikes
+from snn_rpn_model.spikes import RUN, Spikes, neuron_pitch, pixel_x_bits
 
 # Equation (4) counts two numbers for each neuron and each synapse: a value, and the time that it had that value.
 STATE = np.dtype([("value", np.float64), ("t_us", np.float64)])
@@ -100,7 +100,10 @@ class Reference:
         frames = np.maximum(t_us // config.frame_us + 1, self._frame)
         self._frame = max(self._frame, self._now_us // config.frame_us + 1)
         spanned = np.union1d(frames, self._frame)
-        return self._proposals.feed(_by_frame(x, y, frames, spanned), _by_frame(columns, rows, frames[causes], spanned))
+        return self._proposals.feed(
+            _by_frame(x, y, 2 ** pixel_x_bits(config), frames, spanned),
+            _by_frame(columns, rows, neuron_pitch(config), frames[causes], spanned),
+        )
 
     def advance(self, t_us: int) -> Proposals:
         self._now_us = max(self._now_us, t_us - self._origin_us)
@@ -114,11 +117,11 @@ class Reference:
         """Nothing needs releasing."""
 
 
-def _by_frame(x: NDArray, y: NDArray, frames: NDArray, spanned: NDArray) -> Spikes:
+def _by_frame(x: NDArray, y: NDArray, pitch: int, frames: NDArray, spanned: NDArray) -> Spikes:
     runs = np.zeros(len(spanned), RUN)
     runs["frame"] = spanned
     runs["start"], runs["stop"] = np.searchsorted(frames, spanned), np.searchsorted(frames, spanned, "right")
-    return Spikes(x.astype(np.uint16), y.astype(np.uint16), runs)
+    return Spikes((y.astype(int) * pitch + x).astype(np.uint32), runs, pitch)
 
 
 @njit(cache=True)

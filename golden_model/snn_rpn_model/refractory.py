@@ -1,61 +1,83 @@
 """The refractory layer: a leaky integrate-and-fire neuron per pixel, dead for a while after it fires."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn_model.branchless import choose
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS, pixel_leak_table
-from snn_rpn_model.spikes import Spikes
+from snn_rpn_model.spikes import Spikes, pixel_x_bits
 
 HALF = 1 << (COEFFICIENT_FRACTION_BITS - 1)
+EPOCH_TICKS = 60_000  # wake times count from an epoch at most this old, so take 16 bits and stay in the cache
+
+
+class _Integrator(NamedTuple):
+    potential: NDArray
+    input_tick: NDArray
+    leak: NDArray
+    weight: int
+    threshold: int
 
 
 class Refractory:
     def __init__(self, config: Config) -> None:
-        self._config = config
-        pixels = (config.height, config.width)
-        self._wake_tick = np.zeros(pixels, np.int64)
-        self._potential = np.zeros(pixels, np.int16)
-        self._input_tick = np.zeros(pixels, np.int64)
-        self._leak = np.array([*pixel_leak_table(config), 0])  # past the table, nothing is left
+        pixels = config.height << pixel_x_bits(config)
+        self._wake = np.zeros(pixels, np.uint16)
+        self._epoch = 0
+        self._dead_ticks = config.dead_ticks
+        self._integrator = None  # where one event is enough to fire, the potential never leaves 0
+        weight, threshold = config.pixel_weight_code, config.pixel_threshold_code
+        if threshold > weight:
+            leak = np.array([*pixel_leak_table(config), 0])  # past the table, nothing is left
+            state = (np.zeros(pixels, np.int16), np.zeros(pixels, np.int64))
+            self._integrator = _Integrator(*state, leak, weight, threshold)
 
     def feed(self, events: Spikes) -> Spikes:
-        config = self._config
-        integrator = (self._potential, self._input_tick, self._leak)
-        codes = (config.dead_ticks, config.pixel_weight_code, config.pixel_threshold_code)
-        return _filter(events, self._wake_tick, *integrator, *codes)
+        state = (self._wake, self._epoch, self._integrator)
+        places, runs, self._epoch = _filter(events.places, events.runs, *state, self._dead_ticks)
+        return Spikes(places, runs, events.pitch)
 
 
 @njit(cache=True, nogil=True)
 def _filter(
-    events: Spikes,
-    wake_tick: NDArray,
-    potential: NDArray,
-    input_tick: NDArray,
-    leak: NDArray,
-    dead_ticks: int,
-    weight: int,
-    threshold: int,
-) -> Spikes:
-    xs, ys, runs = np.empty_like(events.x), np.empty_like(events.y), events.runs.copy()
-    count = np.uint64(0)
+    places: NDArray, event_runs: NDArray, wake: NDArray, epoch: int, integrator: _Integrator | None, dead_ticks: int
+) -> tuple[NDArray, NDArray, int]:
+    fired, runs, count = np.empty_like(places), event_runs.copy(), np.uint64(0)
     for run in runs:
-        now, start, stop = run["tick"], np.uint64(run["start"]), np.uint64(run["stop"])
-        run["start"] = count
-        for index in range(start, stop):
-            x, y = events.x[index], events.y[index]
-            wake = wake_tick[y, x]
-            fires = now >= wake
-            # Where one event is enough to fire, the potential never leaves 0.
-            if threshold > weight and fires:
-                age = min(now - input_tick[y, x], len(leak) - 1)
-                charged = ((potential[y, x] * leak[age] + HALF) >> COEFFICIENT_FRACTION_BITS) + weight
-                fires = charged >= threshold
-                potential[y, x], input_tick[y, x] = 0 if fires else charged, now
-            # No branch on `fires`, which the processor cannot predict.
-            wake_tick[y, x] = max(wake, fires * (now + dead_ticks))
-            xs[count], ys[count] = x, y
+        tick = run["tick"]
+        if tick - epoch > EPOCH_TICKS:
+            _bring_forward(wake, min(tick - epoch, EPOCH_TICKS + dead_ticks))
+            epoch = tick
+        now, after_dead_time = np.uint16(tick - epoch), np.uint16(tick - epoch + dead_ticks)
+        start, run["start"] = run["start"], count
+        for index in range(start, run["stop"]):
+            place = places[index]
+            wakes_at = wake[place]
+            fires = now >= wakes_at
+            if integrator is not None and fires:
+                fires = _integrate(integrator, place, tick)
+            wake[place] = choose(fires, after_dead_time, wakes_at)
+            fired[count] = place  # kept only if it fires
             count += np.uint64(fires)
         run["stop"] = count
-    return Spikes(xs[:count], ys[:count], runs)
+    return fired[:count], runs, epoch
+
+
+@njit(cache=True, inline="always")
+def _integrate(integrator: _Integrator, place: int, tick: int) -> bool:
+    """Adds an event to a pixel's potential, and tells whether it fires."""
+    potential, input_tick, leak, weight, threshold = integrator
+    age = min(tick - input_tick[place], len(leak) - 1)
+    charged = ((potential[place] * leak[age] + HALF) >> COEFFICIENT_FRACTION_BITS) + weight
+    potential[place], input_tick[place] = 0 if charged >= threshold else charged, tick
+    return charged >= threshold
+
+
+@njit(cache=True)
+def _bring_forward(wake: NDArray, ticks: int) -> None:
+    for place in range(len(wake)):
+        wake[place] = max(wake[place], np.uint16(ticks)) - np.uint16(ticks)

@@ -5,13 +5,34 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from snn_rpn_model.spec.config import Config
+
 # The spikes from `start` up to `stop` share a tick and a frame. Nothing decays within a run.
-RUN = np.dtype([("start", np.int64), ("stop", np.int64), ("tick", np.int64), ("frame", np.int64)])
+# Kernels index with unsigned numbers, which spare Numba's check for negative ones.
+RUN = np.dtype([("start", np.uint64), ("stop", np.uint64), ("tick", np.int64), ("frame", np.int64)])
 
 
 class Spikes(NamedTuple):
-    """Positions in their layer, in order of time. Every layer keeps all the runs, the empty ones too."""
+    """Places in a layer, y * pitch + x, in order of time. Every layer keeps all the runs, the empty ones too."""
 
-    x: NDArray[np.uint16]
-    y: NDArray[np.uint16]
+    places: NDArray[np.uint32]
     runs: NDArray[np.void]
+    pitch: int
+
+    @property
+    def x(self) -> NDArray[np.uint32]:
+        return self.places % np.uint32(self.pitch)
+
+    @property
+    def y(self) -> NDArray[np.uint32]:
+        return self.places // np.uint32(self.pitch)
+
+
+def pixel_x_bits(config: Config) -> int:
+    """The pixels' pitch is 2 to this power, so that a mask and a shift give x and y."""
+    return (config.width - 1).bit_length()
+
+
+def neuron_pitch(config: Config) -> int:
+    """With a spare column, which takes what falls over either side of the layer."""
+    return config.x.neurons + 1

@@ -2,55 +2,68 @@
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import Events
-from snn_rpn_model.spikes import RUN, Spikes
+from snn_rpn_model.spec.formats import EVENT, Events
+from snn_rpn_model.spikes import RUN, Spikes, pixel_x_bits
+
+_TIME_AND_XY = np.dtype({"names": ["t", "xy"], "formats": ["<i8", "<u4"], "itemsize": EVENT.itemsize})
+_NO_PLACE = np.uint32(2**32 - 1)
 
 
 class Timebase:
     """Time never runs backwards: an event stamped in the past arrives now."""
 
     def __init__(self, config: Config, origin_us: int) -> None:
-        self._constants = (origin_us, config.tick_us, config.frame_us, config.width, config.height)
+        self._periods = (origin_us, config.tick_us, config.frame_us)
+        self._size = (np.uint32(config.width), np.uint32(config.height))
+        self._pitch = 1 << pixel_x_bits(config)
         self.tick = 0
         self.frame = 1
 
     def feed(self, events: Events) -> Spikes:
-        spikes = _split_into_runs(events, self.tick, self.frame, *self._constants)
-        self.tick, self.frame = int(spikes.runs[-1]["tick"]), int(spikes.runs[-1]["frame"])
-        return spikes
+        places, runs = _split_into_runs(events.view(_TIME_AND_XY), self.tick, self.frame, *self._periods)
+        *_, self.tick, self.frame = runs[-1].item()
+        if not _locate(places, *self._size, self._pitch):
+            inside = np.flatnonzero(places != _NO_PLACE).astype(np.uint64)
+            runs["start"], runs["stop"] = np.searchsorted(inside, [runs["start"], runs["stop"]])
+            places = places[inside]
+        return Spikes(places, runs, self._pitch)
 
     def flush(self) -> Spikes:
         """Closes the open frame. No time passes for the neurons."""
         self.frame += 1
-        nowhere = np.empty(0, np.uint16)
-        return Spikes(nowhere, nowhere, np.array([(0, 0, self.tick, self.frame)], RUN))
+        return Spikes(np.empty(0, np.uint32), np.array([(0, 0, self.tick, self.frame)], RUN), self._pitch)
 
 
 @njit(cache=True, nogil=True)
 def _split_into_runs(
-    events: Events, tick: int, frame: int, origin_us: int, tick_us: int, frame_us: int, width: int, height: int
-) -> Spikes:
-    xs, ys = np.empty(len(events), np.uint16), np.empty(len(events), np.uint16)
-    runs = np.empty(len(events) + 1, RUN)
-    taken = kept = 0
+    events: NDArray, tick: int, frame: int, origin_us: int, tick_us: int, frame_us: int
+) -> tuple[NDArray, NDArray]:
+    xy, runs = np.empty(len(events), np.uint32), np.empty(len(events) + 1, RUN)
+    taken, total = np.uint64(0), np.uint64(len(events))
     for count in range(1, len(runs) + 1):
         run = runs[count - 1]
-        run["start"], run["tick"], run["frame"] = kept, tick, frame
+        run["start"], run["tick"], run["frame"] = taken, tick, frame
         run_end_us = origin_us + min((tick + 1) * tick_us, frame * frame_us)
-        while taken < len(events):
-            event = events[np.uint64(taken)]  # unsigned, which spares Numba's check for negative indices
-            t, x, y = event["t"], event["x"], event["y"]
-            if t >= run_end_us:
-                break
-            if x < width and y < height:
-                xs[np.uint64(kept)], ys[np.uint64(kept)] = x, y
-                kept += 1
-            taken += 1
-        run["stop"] = kept
-        if taken == len(events):
+        while taken < total and events[taken]["t"] < run_end_us:
+            xy[taken] = events[taken]["xy"]
+            taken += np.uint64(1)
+        run["stop"] = taken
+        if taken == total:
             break
         elapsed_us = events[taken]["t"] - origin_us
         tick, frame = max(tick, elapsed_us // tick_us), max(frame, elapsed_us // frame_us + 1)
-    return Spikes(xs[:kept], ys[:kept], runs[:count])
+    return xy, runs[:count]
+
+
+@njit(cache=True, nogil=True)
+def _locate(xy: NDArray, width: np.uint32, height: np.uint32, pitch: int) -> bool:
+    """Turns each pair into its place, and tells whether all have one. A loop of its own takes many at a time."""
+    furthest = np.uint32(0)
+    for index in range(len(xy)):
+        x, y = np.uint32(xy[index] & 0xFFFF), np.uint32(xy[index] >> 16)
+        xy[index] = np.uint32(y * pitch + x) if (x < width) & (y < height) else _NO_PLACE
+        furthest = max(furthest, xy[index])
+    return bool(furthest != _NO_PLACE)

@@ -44,10 +44,11 @@ class Clock:
     def counts(self) -> dict[str, int]:
         return {name: int(self._state[name][0]) for name in COUNTS}
 
-    def feed(self, events: Events, is_last: bool = False) -> Events:
+    def feed(self, events: Events, is_last: bool = False, is_steady: bool = False) -> Events:
+        """`is_steady` vouches that each event follows the one before it within `JUMP_US`."""
         if len(self._held):
             events = join([self._held, events])
-        elif _takes_as_they_are(events, self._state):
+        elif is_steady and _takes_as_they_are(events, self._state):
             return events
         repaired = np.empty_like(events)
         taken, kept = _repair(events, self._state, self._wrap_us, is_last, repaired)
@@ -69,22 +70,18 @@ class Clock:
 
 @njit(cache=True, nogil=True)
 def _takes_as_they_are(events: Events, states: np.ndarray) -> bool:
-    """The fast path, for a chunk that needs no repair."""
+    """The fast path, for a steady chunk that goes on from the last one."""
     state = states[0]
     if state.offset or not len(events):
         return False
     if not state.kept and not (-NEVER_US < events[0].t < NEVER_US and _judge_first(events, False) == _CONFIRMED):
         return False
-    now, steps_back_or_far = state.now if state.kept else events[0].t, False
-    for event in events:
-        steps_back_or_far |= bool(np.uint64(event.t - now) > JUMP_US)
-        now = event.t
-    if steps_back_or_far:
+    if state.kept and np.uint64(events[0].t - state.now) > JUMP_US:
         return False
     if not state.kept:
         state.start = events[0].t
         _begin(state, events[0])
-    state.now = state.last = now
+    state.now = state.last = events[-1].t
     state.kept += len(events)
     return True
 

@@ -12,9 +12,12 @@ from snn_rpn.interrupts import safe_interrupts
 from snn_rpn.sanitiser import Sanitiser
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
+from snn_rpn_model.pipeline import SHORT_EVENTS, join_records, run_stages
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, Boxes, Events, Proposals
+
+STARTING_EVENTS = 64  # enough to fix the origin, which the back end needs before it can start
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +72,11 @@ class HostClustered:
         self._core.close()
 
 
-def _model(config: Config, origin_us: int) -> Backend:
-    return HostClustered(Network(config, origin_us), config, origin_us)
+class _Model(HostClustered):
+    def __init__(self, config: Config, origin_us: int) -> None:
+        network = Network(config, origin_us)
+        super().__init__(network, config, origin_us)
+        self.stages = [*network.stages, self._clustering.feed]
 
 
 def _rtl(config: Config, origin_us: int) -> Backend:
@@ -80,7 +86,7 @@ def _rtl(config: Config, origin_us: int) -> Backend:
         return HostClustered(CompiledCore(config, origin_us), config, origin_us)
 
 
-BACKENDS: dict[str, BackendFactory] = {"model": _model, "rtl": _rtl}
+BACKENDS: dict[str, BackendFactory] = {"model": _Model, "rtl": _rtl}
 
 
 class Detector:
@@ -108,14 +114,18 @@ class Detector:
     @safe_interrupts()
     def feed(self, events: Events) -> Boxes:
         """`events` is a structured array with fields `t` (µs), `x` and `y`."""
-        return self._pass_on(self._sanitiser.feed(as_events(events)))
+        events = as_events(events)
+        if self._backend is None and len(events) > SHORT_EVENTS:
+            parts = np.split(events, [STARTING_EVENTS])
+            return join_records([self._feed(part) for part in parts], BOX)
+        return self._feed(events)
 
     @safe_interrupts()
     def advance(self, t_us: int) -> Boxes:
         """Lets time pass with no event, so that a quiet sensor's frame closes."""
         held, now_us = self._sanitiser.advance(whole_us(t_us, "the time"))
         boxes = self._pass_on(held)
-        return np.concatenate([boxes, self._backend.advance(now_us)]) if self._backend else boxes
+        return join_records([boxes, self._backend.advance(now_us)], BOX) if self._backend else boxes
 
     @safe_interrupts()
     def flush(self) -> Boxes:
@@ -123,7 +133,12 @@ class Detector:
         boxes = self._pass_on(self._sanitiser.flush())
         for warning in self._sanitiser.warnings:
             log.warning(warning)
-        return np.concatenate([boxes, self._backend.flush()]) if self._backend else boxes
+        return join_records([boxes, self._backend.flush()], BOX) if self._backend else boxes
+
+    def _feed(self, events: Events) -> Boxes:
+        if isinstance(self._backend, _Model):  # all the work shares two cores
+            return run_stages(events, [self._sanitiser.feed, *self._backend.stages])
+        return self._pass_on(self._sanitiser.feed(events))
 
     def _pass_on(self, events: Events) -> Boxes:
         if not len(events):
@@ -151,4 +166,4 @@ def detect(
 ) -> Boxes:
     """All the boxes of a recording that is in memory."""
     with Detector(config, backend, origin_us) as detector:
-        return np.concatenate([detector.feed(events), detector.flush()])
+        return join_records([detector.feed(events), detector.flush()], BOX)

@@ -1,7 +1,7 @@
 """Users' arrays become the one event type that the back ends take."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numba import njit
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from snn_rpn.reading import TIME_UNITS_NS
 from snn_rpn.tables import find_columns, plain_heading, require_numbers
+from snn_rpn_model.pipeline import join_records
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.formats import EVENT, Events
+from snn_rpn_model.spec.formats import EVENT, OUTSIDE, Events
 
-OUTSIDE = np.iinfo(EVENT["x"]).max  # stands for a coordinate that does not fit its field
 NEVER_US = 2**60  # stands for a time that is not a number, or too large to compute with
 ALIASES = {
     "t": {time + unit for time in ("t", "ts", "time", "timestamp", "timestamps") for unit in ("", *TIME_UNITS_NS)},
@@ -74,8 +74,7 @@ def default_origin_us(first_us: int, frame_us: int) -> int:
 
 
 def join(chunks: Iterable[Events]) -> Events:
-    parts: Sequence[NDArray] = [chunk.view(_OPAQUE) for chunk in chunks]
-    return (parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, _OPAQUE), *parts])).view(EVENT)
+    return join_records(chunks, EVENT)
 
 
 def select(events: Events, wanted: NDArray[np.bool_]) -> Events:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numba import njit
 
-from snn_rpn.clock import Clock
+from snn_rpn.clock import JUMP_US, Clock
 from snn_rpn.events import select
 from snn_rpn.reading import WRAP_US
+from snn_rpn.sort_order import SortOrder
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 
@@ -34,6 +35,7 @@ class Sanitiser:
         self._origin_us = origin_us
         self._width, self._height = width, height
         self._clock = Clock(wrap_us)
+        self._order = SortOrder()
         self._events = self._outside = self._inside_if_swapped = self._early = 0
 
     @property
@@ -43,7 +45,8 @@ class Sanitiser:
 
     @property
     def warnings(self) -> list[str]:
-        warnings = [f"{text}: {self.counts[name]:,}" for name, text in WARNINGS.items() if self.counts[name]]
+        counts = self.counts
+        warnings = [f"{text}: {counts[name]:,}" for name, text in WARNINGS.items() if counts[name]]
         if self._inside_if_swapped == self._outside >= MANY_OUTSIDE[0]:
             warnings.append("all the events outside the sensor would fit it with x and y swapped")
         return warnings
@@ -54,15 +57,18 @@ class Sanitiser:
 
     def feed(self, events: Events) -> Events:
         """The events just after a jump in time are held back until it is confirmed."""
-        inside = events if _all_inside(events, self._width, self._height) else self._drop_outside(events)
+        is_clean = _is_inside_and_steady(events, self._width, self._height)
+        inside = events if is_clean else self._drop_outside(events)
         self._events += len(events)
-        return self._drop_early(self._clock.feed(inside))
+        self._order.feed(inside)
+        return self._drop_early(self._clock.feed(inside, is_steady=is_clean))
 
     def advance(self, t_us: int) -> tuple[Events, int]:
         held, now_us = self._clock.advance(t_us)
         return self._drop_early(held), now_us
 
     def flush(self) -> Events:
+        self._order.require_time()
         self._check_sensor(self._outside, self._inside_if_swapped, self._events)
         rest = self._clock.feed(np.empty(0, EVENT), is_last=True)
         misplaced = self._clock.counts["late"] + self._clock.counts["stray"]
@@ -79,6 +85,8 @@ class Sanitiser:
 
     def _drop_outside(self, events: Events) -> Events:
         is_inside = (events["x"] < self._width) & (events["y"] < self._height)
+        if is_inside.all():
+            return events
         places = np.flatnonzero(~is_inside)
         fits_swapped = (events["y"][places] < self._width) & (events["x"][places] < self._height)
         # At fixed counts, so that the verdict does not depend on the chunks.
@@ -105,8 +113,12 @@ class Sanitiser:
 
 
 @njit(cache=True, nogil=True)
-def _all_inside(events: Events, width: int, height: int) -> bool:
-    inside = True
-    for event in events:
-        inside &= (event.x < width) & (event.y < height)
-    return inside
+def _is_inside_and_steady(events: Events, width: int, height: int) -> bool:
+    """In one pass, which is all that a clean chunk costs."""
+    previous_us = events[0].t if len(events) else 0
+    for index in range(len(events)):
+        event = events[index]
+        if event.x >= width or event.y >= height or np.uint64(event.t - previous_us) > JUMP_US:
+            return False
+        previous_us = event.t
+    return True

@@ -12,10 +12,11 @@ from snn_rpn_model.convolution import Convolution
 from snn_rpn_model.proposals import ProposalBuffer
 from snn_rpn_model.refractory import Refractory
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import EVENT, Proposals
+from snn_rpn_model.spec.formats import EVENT, Proposals, time_marker
 from snn_rpn_model.spec.geometry import Axis
 from snn_rpn_model.spec.words import Kind, OutputDecoder
 from snn_rpn_model.timebase import Timebase
+from snn_rpn_model.windows import Windows
 from snn_rpn_sim.scenarios import Scenario, Word
 
 Position = tuple[int, int]
@@ -44,13 +45,13 @@ class Trace:
     def steps(self) -> list[Step]:
         config, steps = self.config, []
         timebase, refractory = Timebase(config, self.scenario.origin_us), Refractory(config)
-        convolution, buffer = Convolution(config), ProposalBuffer(config)
+        windows, convolution, buffer = Windows(config), Convolution(config), ProposalBuffer(config)
         ticks_to_rest = 0
         for word in self.scenario.words:
             frame, tick = timebase.frame, timebase.tick
             events = timebase.flush() if word.kind == Kind.FLUSH else timebase.feed(_as_event(word))
             spikes = refractory.feed(events)
-            fired = convolution.feed(spikes)
+            fired = convolution.feed(windows.feed(spikes))
             proposals = _listed(buffer.feed(spikes, fired))
             ticks = min(timebase.tick - tick, ticks_to_rest)  # the hardware skips those that change nothing
             ticks_to_rest = config.horizon_ticks + 1 if len(events.x) else ticks_to_rest - ticks
@@ -85,8 +86,7 @@ class Trace:
 
 
 def _as_event(word: Word) -> np.ndarray:
-    nowhere = np.iinfo(EVENT["x"]).max
-    return np.array([(word.t, word.x if word.kind == Kind.EVENT else nowhere, word.y, 0)], EVENT)
+    return np.array([(word.t, word.x, word.y, 0)], EVENT) if word.kind == Kind.EVENT else time_marker(word.t)
 
 
 def _windows(axis: Axis, pixel: int) -> dict[str, int]:

@@ -10,14 +10,13 @@ from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import BOX, EVENT, Boxes, Proposals
+from snn_rpn_model.spec.formats import BOX, EVENT, OUTSIDE, Boxes, Proposals
 from snn_rpn_model.spec.softcore import BOX_FIELDS, BOX_WORDS
 from snn_rpn_model.spec.words import INPUT_FIELDS, OUTPUT_BITS, POSITION_BITS, Kind, record_words
 from snn_rpn_model.timebase import Timebase
 from snn_rpn_sim.scenarios import Scenario, Word
 
 _TIME_HIGH_FIELDS = {"time_high": INPUT_BITS["evt2"] - EVT2_PIXEL_FIELDS["type"], "type": EVT2_PIXEL_FIELDS["type"]}
-_NOWHERE = np.iinfo(EVENT["x"]).max
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def _closed_frames(config: Config, origin_us: int, words: list[Word]) -> Iterato
     network, timebase = Network(config, origin_us), Timebase(config, origin_us)
     opened, found = {timebase.frame}, []
     for flushes, group in groupby(words, lambda word: word.kind == Kind.FLUSH):
-        events = np.array([(t, x if kind == Kind.EVENT else _NOWHERE, y, 0) for t, x, y, kind in group], EVENT)
+        events = np.array([(t, x if kind == Kind.EVENT else OUTSIDE, y, 0) for t, x, y, kind in group], EVENT)
         for _ in range(len(events) if flushes else 1):
             found.append(network.flush() if flushes else network.feed(events))
             opened.update((timebase.flush() if flushes else timebase.feed(events)).runs["frame"].tolist())

@@ -22,11 +22,11 @@ class Groups(NamedTuple):
 def find_groups(proposals: ProposalFields, columns: int, rows: int, by_corners: bool) -> Groups:
     """Neurons touch if they share a side or, with `by_corners`, a corner."""
     pitch = columns + 2  # a ring of places that stay empty spares the checks at the border
-    steps = (-pitch, -1, 1, pitch, -pitch - 1, -pitch + 1, pitch - 1, pitch + 1)
-    places = (proposals.row.astype(np.int64) + 1) * pitch + proposals.column + 1
+    steps = np.array([-pitch, -1, 1, pitch, -pitch - 1, -pitch + 1, pitch - 1, pitch + 1])[: 8 if by_corners else 4]
+    places = ((proposals.row + 1) * pitch + proposals.column + 1).astype(np.uint32)
     frames = proposals.frame
     unclaimed = np.full((rows + 2) * pitch, NONE)
-    members, bounds = np.empty(len(frames), np.int64), np.zeros(len(frames) + 1, np.int64)
+    members, bounds = np.empty(len(frames) + 1, np.int64), np.zeros(len(frames) + 1, np.int64)
     placed = claimed = groups = 0
     for seed in range(len(frames)):
         while placed < len(frames) and frames[placed] == frames[seed]:
@@ -38,12 +38,12 @@ def find_groups(proposals: ProposalFields, columns: int, rows: int, by_corners: 
         members[claimed], visited = seed, claimed
         claimed += 1
         while visited < claimed:
-            for direction in range(8 if by_corners else 4):
-                neighbour = places[members[visited]] + steps[direction]
-                if unclaimed[neighbour] != NONE:
-                    members[claimed], unclaimed[neighbour] = unclaimed[neighbour], NONE
-                    claimed += 1
+            place = np.int64(places[np.uint64(members[np.uint64(visited)])])
+            for step in steps:
+                found = unclaimed[np.uint64(place + step)]
+                members[np.uint64(claimed)], unclaimed[np.uint64(place + step)] = found, NONE  # kept only if found
+                claimed += found != NONE
             visited += 1
         groups += 1
         bounds[groups] = claimed
-    return Groups(members, bounds[: groups + 1])
+    return Groups(members[:-1], bounds[: groups + 1])

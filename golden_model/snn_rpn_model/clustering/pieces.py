@@ -4,6 +4,7 @@ Both steps read a group's two profiles: its spikes summed by column bin and by r
 be the gap between two objects, or the plain middle of one vehicle. The shapes on its two sides tell which.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ def cut_codes(config: Config) -> CutCodes:
     return CutCodes(trim, round(config.valley * ONE), round(config.stagger * ONE))
 
 
+@lru_cache
 def bin_edges(axis: Axis, cells: int) -> NDArray[np.int64]:
     """The first pixel of each bin of so many cells, and the end of the last."""
     cell, within = np.divmod(np.arange(cells * axis.bins + 1), axis.bins)
@@ -48,7 +50,8 @@ def bin_edges(axis: Axis, cells: int) -> NDArray[np.int64]:
 class _Cells(NamedTuple):
     members: NDArray  # indices of proposals, group by group
     places: NDArray  # by proposal and axis
-    counts: NDArray  # by proposal, axis and bin
+    counts: NDArray  # as in the proposals
+    bins: int
 
 
 class Cutter:
@@ -60,8 +63,8 @@ class Cutter:
     def cut(self, proposals: Proposals, groups: Groups) -> NDArray[np.void]:
         """Pieces in the order of their groups; of a cut, the left or upper side comes first."""
         places = np.stack([proposals["column"], proposals["row"]], axis=1)
-        counts = np.ascontiguousarray(proposals["counts"]).reshape(len(proposals), 2, -1)
-        cells = _Cells(groups.members.copy(), places, counts)
+        counts = proposals["counts"]
+        cells = _Cells(groups.members.copy(), places, counts, counts.shape[1] // 2)
         return _cut(proposals["frame"].copy(), cells, groups.bounds, self._edges, self._codes)
 
 
@@ -76,14 +79,17 @@ class _Span(NamedTuple):
 
 @njit(cache=True, nogil=True)
 def _cut(frames: NDArray, cells: _Cells, bounds: NDArray, edges: NDArray, codes: CutCodes) -> NDArray[np.void]:
-    bins = cells.counts.shape[2]
+    bins = cells.bins
     pieces, total = np.empty(len(frames), PIECE), 0
     profiles, scratch = np.empty(edges.shape, np.int64), np.empty(edges.shape, np.int64)
     pending = [(bounds[group - 1], bounds[group], 0) for group in range(len(bounds) - 1, 0, -1)]
     while pending:
         start, stop, depth = pending.pop()
-        spikes, across = _profile(profiles, X, cells, start, stop, codes)
-        spikes_by_row, down = _profile(profiles, Y, cells, start, stop, codes)
+        reach = (_reach(X, cells, start, stop), _reach(Y, cells, start, stop))
+        for axis in (X, Y):
+            _profile(profiles, axis, reach[axis], cells, start, stop)
+        spikes, across = _trim(profiles, X, reach[X], codes)
+        spikes_by_row, down = _trim(profiles, Y, reach[Y], codes)
         if min(spikes, spikes_by_row) < LEAST_SPIKES:
             continue
         for axis in range(2 if depth < MAX_CUT_DEPTH else 0):
@@ -94,7 +100,9 @@ def _cut(frames: NDArray, cells: _Cells, bounds: NDArray, edges: NDArray, codes:
             middle = _partition(cells, start, stop, axis, (at - bins // 2) // bins)
             wider_side = max(at - across.low, across.high - at - 1)
             both_upright = axis == X and is_upright(wider_side, down.high - down.low)
-            limit = both_upright * codes.valley + _stagger(scratch, 1 - axis, cells, start, middle, stop, codes)
+            smaller_start, smaller_stop = (start, middle) if middle - start < stop - middle else (middle, stop)
+            _profile(scratch, 1 - axis, reach[1 - axis], cells, smaller_start, smaller_stop)
+            limit = both_upright * codes.valley + _stagger(profiles, scratch, 1 - axis, reach[1 - axis], codes)
             if start < middle < stop and floor * ONE < peak * limit:
                 pending.append((middle, stop, depth + 1))
                 pending.append((start, middle, depth + 1))
@@ -115,25 +123,33 @@ def is_upright(width: int, height: int) -> bool:
 
 
 @njit(cache=True)
-def _profile(profiles: NDArray, axis: int, cells: _Cells, start: int, stop: int, codes: CutCodes) -> tuple[int, _Span]:
-    """Sums these members' counts along an axis. Gives their spikes, and the bins left once each end is trimmed."""
-    members, places, counts = cells
-    # Unsigned indices spare Numba's checks for negative ones.
-    bins, side = np.uint64(counts.shape[2]), np.uint64(axis)
-    low, high, spikes = profiles.shape[1], 0, 0
+def _reach(axis: int, cells: _Cells, start: int, stop: int) -> tuple[int, int]:
+    """The first bin of these members along an axis, and the end of their last."""
+    first = last = cells.places[cells.members[start], axis]
     for index in range(np.uint64(start), np.uint64(stop)):
-        place = places[np.uint64(members[index]), side]
-        low, high = min(low, place), max(high, place + 1)
-    low, high = low * counts.shape[2], high * counts.shape[2]
-    for at in range(low, high):
-        profiles[side, np.uint64(at)] = 0
-    for index in range(np.uint64(start), np.uint64(stop)):
-        member = np.uint64(members[index])
-        first = places[member, side] * bins
-        for which in range(bins):
-            profiles[side, first + which] += counts[member, side, which]
-            spikes += counts[member, side, which]
+        place = cells.places[np.uint64(cells.members[index]), np.uint64(axis)]
+        first, last = min(first, place), max(last, place)
+    return first * cells.bins, (last + 1) * cells.bins
 
+
+@njit(cache=True)
+def _profile(profiles: NDArray, axis: int, reach: tuple[int, int], cells: _Cells, start: int, stop: int) -> None:
+    """Sums these members' counts along an axis."""
+    side, bins = np.uint64(axis), np.uint64(cells.bins)
+    for at in range(*reach):
+        profiles[side, np.uint64(at)] = 0
+    for which in range(bins):
+        for index in range(np.uint64(start), np.uint64(stop)):
+            member = np.uint64(cells.members[index])
+            profiles[side, cells.places[member, side] * bins + which] += cells.counts[member, side * bins + which]
+
+
+@njit(cache=True)
+def _trim(profiles: NDArray, axis: int, reach: tuple[int, int], codes: CutCodes) -> tuple[int, _Span]:
+    """A profile's spikes, and the bins that are left once each end is trimmed."""
+    (low, high), spikes = reach, 0
+    for at in range(low, high):
+        spikes += profiles[axis, np.uint64(at)]
     low_excess = high_excess = spikes * codes.trim[axis]
     while spikes and profiles[axis, low] * ONE <= low_excess:
         low_excess -= profiles[axis, low] * ONE
@@ -173,18 +189,20 @@ def _deepest_valley(profiles: NDArray, peaks: NDArray, axis: int, span: _Span, m
 def _partition(cells: _Cells, start: int, stop: int, axis: int, last_place: int) -> int:
     """Moves the members up to `last_place` to the front, and gives the index of the first of the others."""
     members, middle = cells.members, start
-    for index in range(start, stop):
-        if cells.places[members[index], axis] <= last_place:
-            members[index], members[middle] = members[middle], members[index]
-            middle += 1
+    for index in range(np.uint64(start), np.uint64(stop)):
+        member = np.uint64(members[index])
+        members[index], members[np.uint64(middle)] = members[np.uint64(middle)], member  # harmless if it stays
+        middle += cells.places[member, axis] <= last_place
     return middle
 
 
 @njit(cache=True)
-def _stagger(scratch: NDArray, axis: int, cells: _Cells, start: int, middle: int, stop: int, codes: CutCodes) -> int:
+def _stagger(whole: NDArray, side: NDArray, axis: int, reach: tuple[int, int], codes: CutCodes) -> int:
     """From 0, where one side spans all of the other along this axis, to `codes.stagger`, where they do not meet."""
-    spikes, one = _profile(scratch, axis, cells, start, middle, codes)
-    other_spikes, other = _profile(scratch, axis, cells, middle, stop, codes)
+    spikes, one = _trim(side, axis, reach, codes)
+    for at in range(*reach):
+        side[axis, np.uint64(at)] = whole[axis, np.uint64(at)] - side[axis, np.uint64(at)]
+    other_spikes, other = _trim(side, axis, reach, codes)
     if not (spikes and other_spikes):
         return 0
     shorter = min(one.high - one.low, other.high - other.low)

@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from snn_rpn_model.spec.config import Config
 
 COEFFICIENT_FRACTION_BITS = 9
@@ -17,24 +20,21 @@ class Decay(NamedTuple):
     fade: int
 
 
-def _code(coefficient: float) -> int:
-    return round(coefficient * 2**COEFFICIENT_FRACTION_BITS)
+def _codes(coefficients: NDArray) -> list[int]:
+    return list(np.rint(coefficients * 2**COEFFICIENT_FRACTION_BITS).astype(int).tolist())
 
 
-def _gaps_ms(config: Config) -> list[float]:
-    return [ticks * config.tick_us / 1000 for ticks in range(config.horizon_ticks)]
+def _gaps_ms(config: Config) -> NDArray:
+    return np.arange(config.horizon_ticks) * config.tick_us / 1000
 
 
 def pixel_leak_table(config: Config) -> list[int]:
-    return [_code(math.exp(-gap / config.pixel_tau_ms)) for gap in _gaps_ms(config)] if config.pixel_bits else []
+    return _codes(np.exp(-_gaps_ms(config) / config.pixel_tau_ms)) if config.pixel_bits else []
 
 
 def decay_table(config: Config) -> list[Decay]:
-    tau_m, tau_g = config.tau_m_ms, config.tau_g_ms
-    table = []
-    for gap in _gaps_ms(config):
-        leak, fade = math.exp(-gap / tau_m), math.exp(-gap / tau_g)
-        equal_taus = math.isclose(tau_m, tau_g, rel_tol=1e-6)
-        charge = gap / tau_m * leak if equal_taus else tau_g / (tau_g - tau_m) * (fade - leak)
-        table.append(Decay(_code(leak), _code(charge), _code(fade)))
-    return table
+    tau_m, tau_g, gaps = config.tau_m_ms, config.tau_g_ms, _gaps_ms(config)
+    leak, fade = np.exp(-gaps / tau_m), np.exp(-gaps / tau_g)
+    equal_taus = math.isclose(tau_m, tau_g, rel_tol=1e-6)
+    charge = gaps / tau_m * leak if equal_taus else tau_g / (tau_g - tau_m) * (fade - leak)
+    return list(map(Decay, _codes(leak), _codes(charge), _codes(fade)))

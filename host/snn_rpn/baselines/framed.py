@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from snn_rpn_model.network import BLOCK_EVENTS
+from snn_rpn_model.pipeline import BLOCK_EVENTS
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import BOX, EVENT, Boxes, Events
+from snn_rpn_model.spec.formats import BOX, Boxes, Events, time_marker
 from snn_rpn_model.spikes import Spikes
 from snn_rpn_model.timebase import Timebase
 
@@ -30,13 +30,12 @@ class Framed(ABC):
             block = events[start : start + BLOCK_EVENTS]
             inside = self._timebase.feed(block)
             self.stats["events"] += len(block)
-            self.stats["dropped"] += len(block) - len(inside.x)
+            self.stats["dropped"] += len(block) - len(inside.places)
             found += self._find(inside)
         return self._boxes(found)
 
     def advance(self, t_us: int) -> Boxes:
-        nowhere = np.iinfo(EVENT["x"]).max
-        return self._boxes(self._find(self._timebase.feed(np.array([(t_us, nowhere, nowhere, 0)], EVENT))))
+        return self._boxes(self._find(self._timebase.feed(time_marker(t_us))))
 
     def flush(self) -> Boxes:
         return self._boxes(self._find(self._timebase.flush()))

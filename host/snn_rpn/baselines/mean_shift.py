@@ -53,15 +53,17 @@ class MeanShift(Framed):
         config = self._config
         spikes = self._refractory.feed(events)
         scene = (config.tick_us, config.frame_us, config.width, config.height)
-        found = _track(spikes, self._clusters, self._state, self._settings, *scene)
-        self.stats["refractory_spikes"] += len(spikes.x)
+        found = _track(spikes.x, spikes.y, spikes.runs, self._clusters, self._state, self._settings, *scene)
+        self.stats["refractory_spikes"] += len(spikes.places)
         self.stats |= {name: int(self._state[name][0]) for name in ("capture_tests", "merge_tests")}
         return found
 
 
 @njit(cache=True, nogil=True)
 def _track(
-    spikes: Spikes,
+    xs: NDArray,
+    ys: NDArray,
+    runs: NDArray,
     clusters: NDArray,
     states: NDArray,
     settings: MeanShiftSettings,
@@ -72,7 +74,7 @@ def _track(
 ) -> Rectangles:
     state = states[0]
     found = []
-    for run in spikes.runs:
+    for run in runs:
         if run["frame"] != state["frame"]:
             _pass_time(state["frame"] * frame_us, clusters, state, settings)
             for cluster in clusters[: state["clusters"]]:
@@ -83,7 +85,7 @@ def _track(
             state["frame"] = run["frame"]
         _pass_time(run["tick"] * tick_us, clusters, state, settings)
         for spike in range(run["start"], run["stop"]):
-            _take(np.float32(spikes.x[spike] + 0.5), np.float32(spikes.y[spike] + 0.5), clusters, state, settings)
+            _take(np.float32(xs[spike] + 0.5), np.float32(ys[spike] + 0.5), clusters, state, settings)
     return found
 
 

@@ -34,15 +34,15 @@ class Median(Framed):
         self._frame = 1
 
     def _find(self, events: Spikes) -> Rectangles:
-        found = []
+        found, xs, ys = [], events.x, events.y
         frames, firsts = np.unique(events.runs["frame"], return_index=True)
         starts = events.runs["start"][firsts].tolist()
-        for frame, start, stop in zip(frames.tolist(), starts, [*starts[1:], len(events.x)], strict=True):
+        for frame, start, stop in zip(frames.tolist(), starts, [*starts[1:], len(xs)], strict=True):
             if frame != self._frame:
                 found += self._components()
                 self._marked.fill(0)
                 self._frame = frame
-            _mark(self._marked, events.x[start:stop], events.y[start:stop])
+            _mark(self._marked, xs[start:stop], ys[start:stop])
         return found
 
     def _components(self) -> Rectangles:
