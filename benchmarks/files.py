@@ -66,7 +66,7 @@ def best_rates(work: Callable[[], object]) -> NDArray:
 
 
 def show(name: str, *figures: NDArray) -> None:
-    print(f"{name:12}" + "".join(f"{wall:9.2f} ({cpu:6.2f})" for wall, cpu in figures))
+    print(f"{name:20}" + "".join(f"{wall:9.2f} ({cpu:6.2f})" for wall, cpu in figures))
 
 
 def decode(path: Path) -> None:
@@ -80,11 +80,13 @@ def formats(clip: Path, folder: Path) -> None:
     print("millions of events a second (of CPU time): alone, through detect, and that over the slower of its parts")
     show("the model", model := best_rates(lambda: BACKENDS["model"](config, 0).feed(events)))
     show("sanitiser", best_rates(lambda: list(Sanitiser(*SIZE).clean(np.array_split(events, 16)))))
-    job = DetectionJob(ConfigChoice("default", {}, None), Reading(), "model", None)
     for name in WRITERS:
         path = write(folder, name, events)
-        decoding, detecting = best_rates(partial(decode, path)), best_rates(partial(job.run, path, lambda boxes: None))
-        show(name, decoding, detecting, detecting / np.minimum(decoding, model))
+        decoding = best_rates(partial(decode, path))
+        for sensor in (SIZE, None) if name.endswith((".npy", ".csv")) else (None,):  # these do not state their size
+            job = DetectionJob(ConfigChoice("default", {}, None), Reading(sensor=sensor), "model", None)
+            detecting = best_rates(partial(job.run, path, lambda boxes: None))
+            show(name + " --sensor" * bool(sensor), decoding, detecting, detecting / np.minimum(decoding, model))
         path.unlink()
 
 
@@ -114,6 +116,8 @@ def commands(clip: Path, folder: Path) -> None:
     print(f"{np.ptp(open_recording(clip).read()['t']) / 1e6:.1f} s of events")
     run("render", clip, "-o", folder / "warm.png")
     print(f"{'info':12}{run('info', clip)}")
+    run("detect", clip, "--backend", "rtl")
+    print(f"{'--help':12}{run('--help')}\n{'detect, RTL':12}{run('detect', clip, '--backend', 'rtl')}")
     for command, suffix in (("detect", ".csv"), ("render", ".png"), ("render", ".mp4"), ("render", ".gif")):
         print(f"{command + ' ' + suffix:12}{run(command, clip, '-o', folder / f'out{suffix}')}")
 

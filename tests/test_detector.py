@@ -27,6 +27,24 @@ def test_chunks_make_no_difference_to_a_dirty_stream(chunk):
     assert detector.stats.items() >= {"events": 9000, "dropped": 3, "stray": 2, "late": 1, "restarts": 1}.items()
 
 
+@pytest.mark.parametrize("chunk", [50, 3000, 300_000])
+def test_feed_all_gives_what_feed_does_even_from_one_reused_array(chunk):
+    events = moving_square(count=4 * max(chunk, 3000))
+    events["t"][[0, 999]] += (10**10, -(10**8))
+
+    def refilled(buffer):
+        for part in events.reshape(-1, chunk):
+            buffer[:] = part
+            yield buffer
+
+    with Detector(CONFIG) as together, Detector(CONFIG) as apart:
+        expected = np.concatenate([*map(apart.feed, events.reshape(-1, 1000)), apart.flush()])
+        boxes = np.concatenate([together.feed_all(refilled(events[:chunk].copy())), together.flush()])
+    assert len(expected)
+    assert_array_equal(boxes, expected)
+    assert together.stats == apart.stats
+
+
 def test_a_frame_closes_with_the_first_event_of_the_next():
     detector, split = Detector(CONFIG), np.searchsorted(CLEAN["t"], CONFIG.frame_us)
     assert not len(detector.feed(CLEAN[:split]))

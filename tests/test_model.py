@@ -105,7 +105,7 @@ def test_a_stage_that_fails_on_either_thread_ends_the_run_there(failing_block, e
         return block
 
     with pytest.raises(error):
-        run_stages(events, [check, finish])
+        run_stages(iter(np.split(events, 4)), [check, finish])
     assert finished == list(range(failing_block))
 
 

@@ -185,6 +185,14 @@ def test_columns_as_separate_arrays(tmp_path):
     assert_array_equal(read(tmp_path / "dsec.h5"), shifted(CLEAN, 5_000_000_000))
 
 
+@pytest.mark.parametrize("offset", ["soon", np.nan, 0.5, [1, 2]])
+def test_a_time_offset_that_is_no_whole_number_is_refused(tmp_path, offset):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["events"], file.attrs["t_offset"] = CLEAN, offset
+    with pytest.raises(UserError, match="t_offset must be"):
+        read(tmp_path / "a.h5")
+
+
 def test_an_unusual_order_is_asked_for(tmp_path):
     np.save(tmp_path / "a.npy", matrix("pyxt"))
     with pytest.raises(UserError, match="--columns"):

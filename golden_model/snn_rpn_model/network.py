@@ -1,7 +1,7 @@
 """The event-driven layers of Algorithm 1, joined: what the hardware core computes."""
 
 from snn_rpn_model.convolution import Convolution
-from snn_rpn_model.pipeline import Stage, run_stages
+from snn_rpn_model.pipeline import SHORT_EVENTS, Stage, blocks_of, join_records, run_stages
 from snn_rpn_model.proposals import ProposalBuffer
 from snn_rpn_model.refractory import Refractory
 from snn_rpn_model.spec.config import Config
@@ -28,7 +28,10 @@ class Network:
         return [self._admit, self._filter, self._convolve, self._propose]
 
     def feed(self, events: Events) -> Proposals:
-        return run_stages(events, self.stages)
+        if len(events) <= SHORT_EVENTS:
+            return self._propose(self._convolve(self._filter(self._admit(events))))
+        parts = run_stages(iter(blocks_of(events)), self.stages)
+        return join_records(parts, parts[0].dtype)
 
     def advance(self, t_us: int) -> Proposals:
         """Lets time pass with no event."""

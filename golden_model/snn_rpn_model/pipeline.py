@@ -1,9 +1,7 @@
-"""Runs layers over a long array of events: a block at a time, and on two cores."""
+"""Runs layers over many events: a block at a time, and on two cores."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
-from itertools import chain
 from queue import SimpleQueue
 from typing import Any
 
@@ -18,40 +16,46 @@ SHORT_EVENTS = 1 << 17  # up to this, a second thread costs more than it saves
 Stage = Callable[[Any], Any]
 
 
-def run_stages(events: Events, stages: Sequence[Stage]) -> NDArray[np.void]:
-    """Each stage gets every block, in order, from the stage before it. Joins the records that the last one gives."""
-    if len(events) <= SHORT_EVENTS:
-        return reduce(lambda item, stage: stage(item), stages, events)
-    blocks = np.array_split(events, 2 * -(-len(events) // (2 * BLOCK_EVENTS)))
+def blocks_of(events: Events) -> list[Events]:
+    """Of equal length, and as many for one thread as for the other."""
+    return np.array_split(events, 2 * -(-len(events) // (2 * BLOCK_EVENTS)))
+
+
+def run_stages(blocks: Iterator[Any], stages: Sequence[Stage]) -> list[Any]:
+    """Each stage gets every block, in order, from the stage before it. Gives what the last one makes of them."""
+    # Once glibc has seen this much freed at once, it keeps freed memory. Otherwise each block's arrays are mapped
+    # afresh, which can take longer than all the stages.
+    np.empty(30 << 20, np.uint8)
+    results: list[Any] = []
+    stages = [*stages, results.append]
     mine, theirs = SimpleQueue[bool](), SimpleQueue[bool]()
-    for _ in stages:
+    for _ in range(1 + len(stages)):
         mine.put(True)  # the first block waits for none
     with ThreadPoolExecutor(1) as thread:
         try:
-            odd = thread.submit(_take_turns, blocks[1::2], stages, theirs, mine)
-            odd.add_done_callback(lambda _: mine.put(False))
-            even = _take_turns(blocks[::2], stages, mine, theirs)
+            other = thread.submit(_take_turns, blocks, stages, theirs, mine)
+            other.add_done_callback(lambda _: mine.put(False))
+            _take_turns(blocks, stages, mine, theirs)
         finally:
             theirs.put(False)
-    return join_records(chain.from_iterable(zip(even, odd.result(), strict=True)), even[0].dtype)
+    other.result()
+    return results
 
 
 def _take_turns(
-    blocks: Sequence[Any], stages: Sequence[Stage], my_turn: SimpleQueue[bool], their_turn: SimpleQueue[bool]
-) -> list[NDArray[np.void]]:
+    blocks: Iterator[Any], stages: Sequence[Stage], my_turn: SimpleQueue[bool], their_turn: SimpleQueue[bool]
+) -> None:
     """Two threads take alternate blocks through all the stages. One enters a stage when the other has left it.
 
-    A turn of `False` says that the other has stopped, as after an error or an interrupt.
+    A turn of `False` says that the other has stopped: at the end, or for an error or an interrupt.
     """
-    results = []
-    for item in blocks:
+    while my_turn.get() and (item := next(blocks, None)) is not None:
+        their_turn.put(True)
         for stage in stages:
             if not my_turn.get():
-                return []
+                return
             item = stage(item)
             their_turn.put(True)
-        results.append(item)
-    return results
 
 
 def join_records(parts: Iterable[NDArray[np.void]], dtype: np.dtype) -> NDArray[np.void]:

@@ -21,7 +21,7 @@ class Spikes(NamedTuple):
 
     @property
     def x(self) -> NDArray[np.uint32]:
-        return self.places % np.uint32(self.pitch)
+        return self.places - self.y * np.uint32(self.pitch)  # NumPy's % is several times slower
 
     @property
     def y(self) -> NDArray[np.uint32]:

@@ -33,7 +33,7 @@ def run_demo(config: Config, folder: Path, bitstream: bool) -> None:
 
 def _simulate(config: Config, folder: Path) -> None:
     scene = generate(SceneSpec(width=config.width, height=config.height, frame_ms=config.frame_ms, duration_s=SECONDS))
-    _save(scene, folder)
+    save_scene(scene, folder)
     print(f"Generated {SECONDS} s of traffic, {len(scene.events):,} events: {folder / 'scene.npz'}", flush=True)
 
     boxes = detect(scene.events, config, origin_us=0)
@@ -54,7 +54,7 @@ def _simulate(config: Config, folder: Path) -> None:
         print(f"The simulated RTL gives exactly the same boxes, in {rtl.stats['cycles']:,} clocks.", flush=True)
 
 
-def _save(scene: Scene, folder: Path) -> None:
+def save_scene(scene: Scene, folder: Path) -> None:
     """As a recording and MOTChallenge labels, to try the other commands on."""
     with whole_file(folder / "scene.npz") as draft:
         np.savez_compressed(draft, events=scene.events, width=scene.width, height=scene.height)

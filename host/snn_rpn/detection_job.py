@@ -38,9 +38,8 @@ class DetectionJob:
         recording, config = self.reading.open(path, self.choice)
         origin_us = recording.origin_us(config.frame_us) if self.origin_us is None else self.origin_us
         with Detector(config, self.backend, origin_us) as detector:
-            found = _boxes(detector, chunks_of(recording))
             count = 0
-            for boxes in found if recording.is_pipe else [np.concatenate(list(found))]:
+            for boxes in _boxes(detector, chunks_of(recording), recording.is_pipe):
                 write(recording.view.restore(boxes))
                 count += len(boxes)
             stats = detector.stats
@@ -72,6 +71,9 @@ def listen(port: str, config: Config, write: Callable[[Boxes], None]) -> Stats:
     return sensor.stats
 
 
-def _boxes(detector: Detector, chunks: Iterable[Events]) -> Iterator[Boxes]:
-    yield from map(detector.feed, chunks)
-    yield detector.flush()
+def _boxes(detector: Detector, chunks: Iterable[Events], is_live: bool) -> Iterator[Boxes]:
+    if is_live:
+        yield from map(detector.feed, chunks)
+        yield detector.flush()
+    else:
+        yield np.concatenate([detector.feed_all(chunks), detector.flush()])

@@ -1,7 +1,7 @@
 """Events in, boxes out, on any back end."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from snn_rpn.interrupts import safe_interrupts
 from snn_rpn.sanitiser import Sanitiser
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
-from snn_rpn_model.pipeline import SHORT_EVENTS, join_records, run_stages
+from snn_rpn_model.pipeline import BLOCK_EVENTS, SHORT_EVENTS, blocks_of, join_records, run_stages
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, Boxes, Events, Proposals
@@ -115,10 +115,21 @@ class Detector:
     def feed(self, events: Events) -> Boxes:
         """`events` is a structured array with fields `t` (µs), `x` and `y`."""
         events = as_events(events)
-        if self._backend is None and len(events) > SHORT_EVENTS:
-            parts = np.split(events, [STARTING_EVENTS])
-            return join_records([self._feed(part) for part in parts], BOX)
-        return self._feed(events)
+        if len(events) > SHORT_EVENTS:
+            return self.feed_all(blocks_of(events))
+        return self._pass_on(self._sanitiser.feed(events))
+
+    @safe_interrupts()
+    def feed_all(self, chunks: Iterable[Events]) -> Boxes:
+        """As `feed` on each chunk, but faster: making the chunks and all the model's work share two cores."""
+        blocks, found = _blocks(chunks), []
+        for block in blocks:
+            found.append(self._pass_on(self._sanitiser.feed(block)))
+            if isinstance(self._backend, _Model):
+                # A chunk is taken in before the next is asked for, since its maker may use the same array again.
+                take_in, *stages = self._backend.stages
+                found += run_stages(map(take_in, map(self._sanitiser.feed, blocks)), stages)
+        return join_records(found, BOX)
 
     @safe_interrupts()
     def advance(self, t_us: int) -> Boxes:
@@ -134,11 +145,6 @@ class Detector:
         for warning in self._sanitiser.warnings:
             log.warning(warning)
         return join_records([boxes, self._backend.flush()], BOX) if self._backend else boxes
-
-    def _feed(self, events: Events) -> Boxes:
-        if isinstance(self._backend, _Model):  # all the work shares two cores
-            return run_stages(events, [self._sanitiser.feed, *self._backend.stages])
-        return self._pass_on(self._sanitiser.feed(events))
 
     def _pass_on(self, events: Events) -> Boxes:
         if not len(events):
@@ -159,6 +165,13 @@ class Detector:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _blocks(chunks: Iterable[Events]) -> Iterator[Events]:
+    """The first is short, since nothing shares the work until it has started the back end."""
+    for index, chunk in enumerate(map(as_events, chunks)):
+        for part in [chunk] if index else np.split(chunk, [STARTING_EVENTS]):
+            yield from [part] if len(part) <= BLOCK_EVENTS else blocks_of(part)
 
 
 def detect(

@@ -95,7 +95,9 @@ def _pack(t: NDArray, x: NDArray, y: NDArray, p: NDArray, events: Events) -> Non
 
 @njit(cache=True)
 def _pixel(coordinate: float) -> int:
-    return int(coordinate + 0.5) if -0.5 <= coordinate < OUTSIDE else OUTSIDE
+    if isinstance(coordinate, float):  # decided when compiled
+        return int(coordinate + 0.5) if -0.5 <= coordinate < OUTSIDE else OUTSIDE
+    return int(min(np.uint64(coordinate), np.uint64(OUTSIDE)))
 
 
 def _microseconds(times: NDArray, unit_ns: int) -> NDArray:

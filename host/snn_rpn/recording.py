@@ -5,7 +5,6 @@ import logging
 import sys
 from bisect import bisect_left
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from io import BufferedRandom, BufferedReader
 from pathlib import Path
@@ -23,6 +22,7 @@ from snn_rpn.reading import Reading
 from snn_rpn.sanitiser import Sanitiser
 from snn_rpn.sensor_size import SensorSize
 from snn_rpn.view import View
+from snn_rpn_model.pipeline import run_stages
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 
@@ -64,9 +64,9 @@ class Recording:
         return default_origin_us(self._first_us or 0, frame_us)
 
     def chunks(self) -> Iterator[Events]:
-        """From the start, each time. A file's next chunk is decoded while the caller works on this one."""
+        """From the start, each time."""
         chunks, self._started = self._started or self._one_pass(), None
-        return chunks if self.is_pipe else _ahead(chunks)
+        return chunks
 
     def read(self) -> Events:
         return join(self.chunks())
@@ -117,10 +117,13 @@ class Recording:
     def _measure_sensor(self) -> tuple[int, int]:
         """Takes a pass of its own. Events that were slow to decode are kept on disk for the next."""
         size, spool = SensorSize(), TemporaryFile() if self._source.is_slow else None  # noqa: SIM115
-        for chunk in chunks_with_progress(self, _ahead(self._take_raw_chunks())):
+
+        def take(chunk: Events) -> None:
             size.feed(chunk)
             if spool:
                 spool.write(chunk.view(np.uint8).data)
+
+        run_stages(chunks_with_progress(self, self._take_raw_chunks()), [take])
         self._raw_chunks = self._replay(spool, size.events) if spool else None
         width, height = size.estimate()
         if size.events:
@@ -171,11 +174,3 @@ class Recording:
 def open_recording(path: Path | str, **options: Any) -> Recording:
     """`options` are the fields of `Reading`. The path `-` is standard input."""
     return Recording(Path(path), Reading(**options))
-
-
-def _ahead(chunks: Iterator[Events]) -> Iterator[Events]:
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            coming = thread.submit(next, chunks, None)
-            yield chunk

@@ -11,6 +11,8 @@ from snn_rpn.reading import Region
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes, Events, Labels
 
+_UNSEEN = 2**32 - 1
+
 
 @dataclass(frozen=True)
 class View:
@@ -41,7 +43,7 @@ class View:
         """`events` lie inside the sensor."""
         if self.size == self.sensor and not (self.flip_x or self.flip_y or self.masks):
             return events
-        return _project(events, *self._tables)
+        return _project(events, self._places, np.uint64(self.sensor[0]))
 
     def restore(self, boxes: Boxes) -> Boxes:
         """From the network's pixels to the sensor's."""
@@ -72,8 +74,8 @@ class View:
         return ("x", "w", x, w), ("y", "h", y, h)
 
     @cached_property
-    def _tables(self) -> tuple[NDArray, NDArray, NDArray]:
-        """For each raw column and row, its place in the view; for each raw pixel, whether it is seen."""
+    def _places(self) -> NDArray:
+        """For each raw pixel, its x in the view and, 16 bits up, its y."""
         width, height = self.sensor
         left, top, w, h = self.region
         is_seen = np.zeros((height, width), bool)
@@ -82,14 +84,18 @@ class View:
             is_seen[y : y + h, x : x + w] = False
         across, down = (slice(None, None, -1 if flip else 1) for flip in (self.flip_x, self.flip_y))
         columns, rows = (np.arange(width) - left) // self.binning, (np.arange(height) - top) // self.binning
-        return columns[across].copy(), rows[down].copy(), is_seen[down, across].copy()
+        places = np.where(is_seen, rows[:, None] << 16 | columns, _UNSEEN).astype(np.uint32)
+        return places[down, across].ravel()
 
 
 @njit(cache=True, nogil=True)
-def _project(events: Events, columns: NDArray, rows: NDArray, is_seen: NDArray) -> Events:
+def _project(events: Events, places: NDArray, width: np.uint64) -> Events:
     seen, count = np.empty_like(events), np.uint64(0)
-    for event in events:
-        moved = seen[count]
-        moved.t, moved.x, moved.y, moved.p = event.t, columns[event.x], rows[event.y], event.p
-        count += np.uint64(is_seen[event.y, event.x])
+    for index in range(len(events)):
+        event = events[index]
+        place = places[event.y * width + event.x]
+        if place != _UNSEEN:
+            moved = seen[count]
+            moved.t, moved.x, moved.y, moved.p = event.t, place, place >> 16, event.p
+            count += np.uint64(1)
     return seen[:count]

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 import h5py
 import hdf5plugin  # noqa: F401 (registers Blosc, which DSEC uses)
+import numpy as np
 
+from snn_rpn.events import whole_us
 from snn_rpn.readers.arrays import source_of
 from snn_rpn.readers.source import Request, Source
 from snn_rpn_model.spec.errors import UserError
@@ -24,7 +26,7 @@ def read(request: Request) -> Source:
         for name, array in arrays.items():
             if len(array) == source.length and not _is_stored(array):
                 raise UserError(f"{name} claims {len(array):,} events, but the file does not hold them")
-        return replace(source, chunks=_chunks(source.chunks, int(_scalar(group, "t_offset") or 0)))
+        return replace(source, chunks=_chunks(source.chunks, _offset_us(group)))
     except HDF5_ERRORS as error:
         raise UserError(f"the HDF5 file is cut short or damaged ({error})") from None
 
@@ -48,6 +50,14 @@ def _scalar(group: h5py.Group, name: str) -> float | None:
         if isinstance(item := holder.get(name), h5py.Dataset) and item.size == 1:
             return item[...].item()
     return None
+
+
+def _offset_us(group: h5py.Group) -> int:
+    stored = _scalar(group, "t_offset")
+    offset = np.asarray(0 if stored is None else stored)
+    if offset.size != 1 or offset.dtype.kind not in "iuf":
+        raise UserError(f"t_offset must be a number of µs, not {str(offset)[:40]!r}")
+    return whole_us(offset.item(), "t_offset")
 
 
 def _is_stored(array: h5py.Dataset) -> bool:
