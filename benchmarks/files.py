@@ -23,9 +23,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn import open_recording, preset
+from snn_rpn.backends import BACKENDS
 from snn_rpn.config_options import ConfigChoice
 from snn_rpn.detection_job import DetectionJob
-from snn_rpn.detector import BACKENDS
 from snn_rpn.events import join
 from snn_rpn.readers import open_source
 from snn_rpn.readers.source import Request

@@ -12,11 +12,11 @@ import pytest
 from click.testing import CliRunner
 
 from snn_rpn import Detector, detect, preset
+from snn_rpn.backends import BACKENDS
 from snn_rpn.board import LiveSensor, board_backend, transport
 from snn_rpn.board.replay import Replay
 from snn_rpn.board.transport import READ_TIMEOUT_S, Transport
 from snn_rpn.cli import main
-from snn_rpn.detector import BACKENDS
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.spec.packets import BAUD

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from snn_rpn.backends import BackendFactory
 from snn_rpn.config_options import ConfigChoice
-from snn_rpn.detector import BackendFactory, Detector
+from snn_rpn.detector import Detector
 from snn_rpn.errors import describe
 from snn_rpn.progress import chunks_with_progress
 from snn_rpn.reading import Reading

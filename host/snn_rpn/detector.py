@@ -1,92 +1,23 @@
 """Events in, boxes out, on any back end."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from typing import Protocol, Self
+from collections.abc import Iterable, Iterator
+from typing import Self
 
 import numpy as np
 
+from snn_rpn.backends import BACKENDS, Backend, BackendFactory, Model
 from snn_rpn.events import as_events, default_origin_us, whole_us
-from snn_rpn.extras import needs_extra
 from snn_rpn.interrupts import safe_interrupts
 from snn_rpn.sanitiser import Sanitiser
-from snn_rpn_model.clustering import Clustering
-from snn_rpn_model.network import Network
 from snn_rpn_model.pipeline import BLOCK_EVENTS, SHORT_EVENTS, blocks_of, join_records, run_stages
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.formats import BOX, Boxes, Events, Proposals
+from snn_rpn_model.spec.formats import BOX, Boxes, Events
 
 STARTING_EVENTS = 64  # enough to fix the origin, which the back end needs before it can start
 
 log = logging.getLogger(__name__)
-
-
-class Core(Protocol):
-    """The event-driven layers, wherever they run. `Network` documents the methods."""
-
-    @property
-    def stats(self) -> dict[str, int]: ...
-    def feed(self, events: Events) -> Proposals: ...
-    def advance(self, t_us: int) -> Proposals: ...
-    def flush(self) -> Proposals: ...
-    def close(self) -> None: ...
-
-
-class Backend(Protocol):
-    """A running source of boxes."""
-
-    @property
-    def stats(self) -> dict[str, int]: ...
-    def feed(self, events: Events) -> Boxes: ...
-    def advance(self, t_us: int) -> Boxes: ...
-    def flush(self) -> Boxes: ...
-    def close(self) -> None: ...
-
-
-# Starts a back end for a configuration and the time at which frame 1 begins.
-BackendFactory = Callable[[Config, int], Backend]
-
-
-class HostClustered:
-    """A core, with its proposals clustered on this machine."""
-
-    def __init__(self, core: Core, config: Config, origin_us: int) -> None:
-        self._core = core
-        self._clustering = Clustering(config, origin_us)
-
-    @property
-    def stats(self) -> dict[str, int]:
-        return self._core.stats
-
-    def feed(self, events: Events) -> Boxes:
-        return self._clustering.feed(self._core.feed(events))
-
-    def advance(self, t_us: int) -> Boxes:
-        return self._clustering.feed(self._core.advance(t_us))
-
-    def flush(self) -> Boxes:
-        return self._clustering.feed(self._core.flush())
-
-    def close(self) -> None:
-        self._core.close()
-
-
-class _Model(HostClustered):
-    def __init__(self, config: Config, origin_us: int) -> None:
-        network = Network(config, origin_us)
-        super().__init__(network, config, origin_us)
-        self.stages = [*network.stages, self._clustering.feed]
-
-
-def _rtl(config: Config, origin_us: int) -> Backend:
-    with needs_extra("fpga"):
-        from snn_rpn_sim.compiled import CompiledCore
-
-        return HostClustered(CompiledCore(config, origin_us), config, origin_us)
-
-
-BACKENDS: dict[str, BackendFactory] = {"model": _Model, "rtl": _rtl}
 
 
 class Detector:
@@ -125,7 +56,7 @@ class Detector:
         blocks, found = _blocks(chunks), []
         for block in blocks:
             found.append(self._pass_on(self._sanitiser.feed(block)))
-            if isinstance(self._backend, _Model):
+            if isinstance(self._backend, Model):
                 # A chunk is taken in before the next is asked for, since its maker may use the same array again.
                 take_in, *stages = self._backend.stages
                 found += run_stages(map(take_in, map(self._sanitiser.feed, blocks)), stages)

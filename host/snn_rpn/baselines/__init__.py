@@ -1,7 +1,7 @@
 """Two methods without neurons, to compare with. Each is a back end for `Detector`."""
 
+from snn_rpn.backends import BackendFactory
 from snn_rpn.baselines.mean_shift import MeanShift
 from snn_rpn.baselines.median import Median
-from snn_rpn.detector import BackendFactory
 
 BASELINES: dict[str, BackendFactory] = {"mean-shift": MeanShift, "median": Median}

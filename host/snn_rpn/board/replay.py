@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from snn_rpn.backends import BackendFactory
 from snn_rpn.board.frames import FrameDecoder
 from snn_rpn.board.ports import connect
 from snn_rpn.board.session import Session
 from snn_rpn.board.transport import Transport
-from snn_rpn.detector import BackendFactory
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes, Events

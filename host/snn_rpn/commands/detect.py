@@ -15,8 +15,8 @@ from snn_rpn.recording_options import Reading, origin_option, recording_options
 from snn_rpn_model.spec.errors import UserError
 
 if TYPE_CHECKING:
+    from snn_rpn.backends import BackendFactory
     from snn_rpn.detection_job import DetectionJob, Stats
-    from snn_rpn.detector import BackendFactory
     from snn_rpn_model.spec.formats import Boxes
 
 SUFFIXES = {"csv": ".csv", "mot": ".txt", "jsonl": ".jsonl"}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from snn_rpn.detector import BACKENDS, BackendFactory
+from snn_rpn.backends import BACKENDS, BackendFactory
 from snn_rpn.evaluation import Score, score
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Boxes, Events, Labels

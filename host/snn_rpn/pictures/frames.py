@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snn_rpn.detector import BACKENDS
+from snn_rpn.backends import BACKENDS
 from snn_rpn.events import as_events, default_origin_us, join
 from snn_rpn.sanitiser import Sanitiser
 from snn_rpn_model.refractory import Refractory
