@@ -18,7 +18,7 @@ OLDEST_VERILATOR = 5.036  # that cocotb 2 supports
 # What each simulator needs on the PATH, as a user is told.
 PROGRAMS = {"cxxrtl": "nothing", "icarus": "iverilog", "verilator": f"verilator {OLDEST_VERILATOR} or later"}
 _VPI = Path(str(files("cxxrtl_vpi"))) / "_cxx"
-# Read as SystemVerilog, the `always @*` blocks that Yosys writes never start on Icarus.
+# Icarus holds the Verilog to the 2005 standard, which is what an export promises.
 _BUILD_ARGUMENTS = {"icarus": ["-g2005"], "verilator": ["-Wno-fatal", "-Wno-lint", "-Wno-style"]}
 
 
