@@ -1,7 +1,5 @@
 """Seconds that each feature takes through the Python API and as a whole command, on a small and a large scene.
 
-    python benchmarks/interfaces.py [FEATURE ...]
-
 Each figure is the better of two runs, so it leaves out compilation. Features that take minutes run once, and only
 when they are named: build, regress, demo and paper.
 """
@@ -15,6 +13,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from timeit import repeat
+
+import click
 
 from snn_rpn import detect, open_recording, preset
 from snn_rpn.baselines import BASELINES
@@ -57,7 +57,11 @@ def features(spec: SceneSpec) -> dict[str, Feature]:
         "detect": (found, "detect scene.npz"),
         **{name: (partial(found, method), f"detect scene.npz --method {name}") for name, method in BASELINES.items()},
         "rtl": (partial(found, "rtl"), "detect scene.npz --backend rtl"),
-        "virtual": (partial(found, board_backend("virtual")), "detect scene.npz --backend board --port virtual"),
+        # The simulated serial line is slow, so it gets only the start of a scene.
+        "virtual": (
+            lambda: detect(open_recording("scene.npz", stop_s=0.1).read(), config, board_backend("virtual")),
+            "detect scene.npz --stop 0.1 --backend board --port virtual",
+        ),
         "write": (lambda: BoxWriter(io.StringIO()).write(boxes), "detect scene.npz -o out.csv"),
         **{kind: (partial(draw, Path(f"out.{kind}")), f"render scene.npz -o out.{kind}") for kind in ("png", "mp4")},
         "evaluate": (evaluate, "evaluate boxes.csv labels.txt"),
@@ -71,12 +75,16 @@ def seconds(work: Callable[[], object] | None, runs: int) -> str:
     return f"{min(repeat(work, repeat=runs, number=1)):.4g}" if work else ""
 
 
-def main() -> None:
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1)
+def main(names: tuple[str, ...]) -> None:
     program, rows = Path(sys.executable).with_name("snn-rpn"), dict[str, list[str]]()
     for spec in SCENES:
         with TemporaryDirectory() as folder, chdir(folder):
             known = features(spec)
-            for name in sys.argv[1:] or [name for name in known if name not in LONG]:
+            if unknown := set(names) - known.keys():
+                raise click.UsageError(f"{', '.join(unknown)}: the features are {', '.join(known)}")
+            for name in names or [name for name in known if name not in LONG]:
                 call, command = known[name]
                 words = command.format(sensor=f"{spec.width}x{spec.height}").split()
                 run = partial(subprocess.run, [program, *words], check=True, capture_output=True)

@@ -419,3 +419,11 @@ def test_a_sweep_with_a_stray_stamp_is_not_taken_to_be_sorted_by_x(run, name):
     events = make_events(np.arange(2400) * 50, np.arange(2400) // 10, np.arange(2400) % 10)
     events["t"][1000] = -(10**8)
     assert run(name, events)[1]["stray"] == 1
+
+
+@pytest.mark.parametrize("name", ["clip.npz", "api"])
+def test_one_polarity_with_a_corrupt_last_row_is_not_taken_to_be_sorted_by_polarity(run, name):
+    events = CLEAN.copy()
+    events["p"] = 1
+    boxes, _ = run(name, np.concatenate([events, np.zeros(1, events.dtype)]))
+    assert_array_equal(boxes, run(name, events)[0])

@@ -313,4 +313,4 @@ def test_options_may_be_lists_and_arrays(tmp_path):
     path = write(tmp_path, "clip.npz", CLEAN)
     recording = open_recording(path, sensor=np.array(SIZE, np.uint8), masks=np.array([[0, 0, 200, 180]]))
     assert_array_equal(recording.read(), CLEAN[CLEAN["x"] >= 200])
-    assert not open_recording(path, sensor=list(SIZE)).warnings
+    assert not open_recording(path, sensor=list(map(float, SIZE))).warnings

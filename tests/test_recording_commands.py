@@ -1,6 +1,7 @@
 """`detect`, `info` and `render`."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -175,6 +176,19 @@ def test_an_interrupt_keeps_the_old_file_and_leaves_no_draft(stop):
         assert process.wait(60) == 1
         assert "Traceback" not in process.stderr.read()
     assert (files(), Path("a.csv").read_text()) == (["a.csv", "clip.npz"], "old")
+
+
+def test_an_interrupt_stops_recordings_that_are_under_way():
+    rows = "".join(f"{t} {x} {y} {p}\n" for t, x, y, p in CLEAN.tolist()).encode()
+    os.mkfifo("endless")
+    line = "detect endless clip.npz --sensor 240x180 -j2 -o boxes/"
+    process = subprocess.Popen([sys.executable, "-c", "from snn_rpn.cli import main; main()", *line.split()])
+    with process, Path("endless").open("wb", buffering=0) as pipe, pytest.raises(BrokenPipeError):
+        for lap in range(500):
+            pipe.write(rows)
+            if lap == 10:
+                process.send_signal(signal.SIGINT)
+    assert process.returncode == 1
 
 
 def test_info():

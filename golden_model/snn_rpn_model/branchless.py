@@ -16,7 +16,8 @@ def _select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         choice.set_metadata("unpredictable", builder.module.add_metadata([]))
         return choice
 
-    return if_false(condition, if_false, if_false), generate
+    signature = if_false(condition, if_false, if_false)  # of types: result(arguments)
+    return signature, generate
 
 
 # `if_true if condition else if_false`, in the type of `if_false`. For kernels only.

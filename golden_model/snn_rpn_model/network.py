@@ -1,8 +1,11 @@
 """The event-driven layers of Algorithm 1, joined: what the hardware core computes."""
 
+from functools import reduce
+
 from snn_rpn_model.convolution import Convolution
-from snn_rpn_model.pipeline import SHORT_EVENTS, Stage, blocks_of, join_records, run_stages
+from snn_rpn_model.pipeline import SHORT_EVENTS, Stage, blocks_of, run_stages
 from snn_rpn_model.proposals import ProposalBuffer
+from snn_rpn_model.records import join_records
 from snn_rpn_model.refractory import Refractory
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Events, Proposals, time_marker
@@ -29,7 +32,7 @@ class Network:
 
     def feed(self, events: Events) -> Proposals:
         if len(events) <= SHORT_EVENTS:
-            return self._propose(self._convolve(self._filter(self._admit(events))))
+            return reduce(lambda item, stage: stage(item), self.stages, events)
         parts = run_stages(iter(blocks_of(events)), self.stages)
         return join_records(parts, parts[0].dtype)
 
@@ -44,8 +47,8 @@ class Network:
     def close(self) -> None:
         """The model holds nothing that needs releasing, unlike the other back ends."""
 
-    def _pass_time(self, no_spikes: Spikes) -> Proposals:
-        return self._propose(self._convolve((no_spikes, no_spikes)))
+    def _pass_time(self, no_events: Spikes) -> Proposals:
+        return self._propose(self._convolve(self._filter(no_events)))
 
     def _admit(self, events: Events) -> Spikes:
         inside = self._timebase.feed(events)

@@ -1,12 +1,11 @@
 """Runs layers over many events: a block at a time, and on two cores."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from snn_rpn_model.spec.formats import Events
 
@@ -17,15 +16,15 @@ Stage = Callable[[Any], Any]
 
 
 def blocks_of(events: Events) -> list[Events]:
-    """Of equal length, and as many for one thread as for the other."""
+    """Of equal length, and as many for one thread as for the other, unless the events are few."""
+    if len(events) <= SHORT_EVENTS:
+        return [events]
     return np.array_split(events, 2 * -(-len(events) // (2 * BLOCK_EVENTS)))
 
 
 def run_stages(blocks: Iterator[Any], stages: Sequence[Stage]) -> list[Any]:
     """Each stage gets every block, in order, from the stage before it. Gives what the last one makes of them."""
-    # Once glibc has seen this much freed at once, it keeps freed memory. Otherwise each block's arrays are mapped
-    # afresh, which can take longer than all the stages.
-    np.empty(30 << 20, np.uint8)
+    _keep_freed_memory()
     results: list[Any] = []
     stages = [*stages, results.append]
     mine, theirs = SimpleQueue[bool](), SimpleQueue[bool]()
@@ -58,8 +57,9 @@ def _take_turns(
             their_turn.put(True)
 
 
-def join_records(parts: Iterable[NDArray[np.void]], dtype: np.dtype) -> NDArray[np.void]:
-    """NumPy copies opaque records many times faster than field by field."""
-    opaque = np.dtype((np.void, dtype.itemsize))
-    views = [part.view(opaque) for part in parts] or [np.empty(0, opaque)]
-    return (views[0] if len(views) == 1 else np.concatenate(views)).view(dtype)
+def _keep_freed_memory() -> None:
+    """Once glibc has seen this much freed at once, it keeps what is freed.
+
+    Otherwise it maps each block's arrays afresh, which can take longer than all the stages.
+    """
+    np.empty(30 << 20, np.uint8)

@@ -1,9 +1,11 @@
 """One recording through one back end, with the boxes in the recording's own pixels."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 
@@ -34,9 +36,10 @@ class DetectionJob:
         path: Path,
         write: Callable[[Boxes], None],
         chunks_of: Callable[[Recording], Iterable[Events]] = chunks_with_progress,
+        stop: Event | None = None,
     ) -> Stats:
         """Writes a pipe's boxes frame by frame, and a file's only once it has been read without an error."""
-        recording, config = self.reading.open(path, self.choice)
+        recording, config = self.reading.open(path, self.choice, stop)
         origin_us = recording.origin_us(config.frame_us) if self.origin_us is None else self.origin_us
         with Detector(config, self.backend, origin_us) as detector:
             count = 0
@@ -47,16 +50,23 @@ class DetectionJob:
         both = {name: number + stats.get(name, 0) for name, number in recording.counts.items()}
         return stats | both | {"events": recording.counts["events"], "boxes": count}
 
-    def run_all(self, paths: list[Path], jobs: int) -> Iterator[tuple[Path, Outcome]]:
-        """In the order in which they finish. Threads are enough, since the decoders and the model release the GIL."""
-        from joblib import Parallel, delayed
+    def run_all(self, paths: list[Path], jobs: int) -> Generator[tuple[Path, Outcome], None, None]:
+        """In the order in which they finish. Closing the generator stops the rest.
 
-        return Parallel(jobs, backend="threading", return_as="generator_unordered")(map(delayed(self._attempt), paths))
+        Threads are enough, since the decoders and the model release the GIL.
+        """
+        stop, threads = Event(), ThreadPoolExecutor(jobs)
+        try:
+            for finished in as_completed(threads.submit(self._attempt, path, stop) for path in paths):
+                yield finished.result()
+        finally:
+            stop.set()
+            threads.shutdown(cancel_futures=True)
 
-    def _attempt(self, path: Path) -> tuple[Path, Outcome]:
+    def _attempt(self, path: Path, stop: Event) -> tuple[Path, Outcome]:
         parts: list[Boxes] = []
         try:
-            stats = self.run(path, parts.append, Recording.chunks)
+            stats = self.run(path, parts.append, Recording.chunks, stop)
         except (UserError, OSError) as error:
             return path, describe(error)
         return path, (np.concatenate(parts), stats)

@@ -10,7 +10,8 @@ from snn_rpn.backends import BACKENDS, Backend, BackendFactory, Model
 from snn_rpn.events import as_events, default_origin_us, whole_us
 from snn_rpn.interrupts import safe_interrupts
 from snn_rpn.sanitiser import Sanitiser
-from snn_rpn_model.pipeline import BLOCK_EVENTS, SHORT_EVENTS, blocks_of, join_records, run_stages
+from snn_rpn_model.pipeline import BLOCK_EVENTS, SHORT_EVENTS, blocks_of, run_stages
+from snn_rpn_model.records import join_records
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, Boxes, Events
@@ -52,7 +53,7 @@ class Detector:
 
     @safe_interrupts()
     def feed_all(self, chunks: Iterable[Events]) -> Boxes:
-        """As `feed` on each chunk, but faster: making the chunks and all the model's work share two cores."""
+        """As `feed` on each chunk, but faster: two threads take turns to ask for a chunk and to work on it."""
         blocks, found = _blocks(chunks), []
         for block in blocks:
             found.append(self._pass_on(self._sanitiser.feed(block)))
@@ -60,6 +61,7 @@ class Detector:
                 # A chunk is taken in before the next is asked for, since its maker may use the same array again.
                 take_in, *stages = self._backend.stages
                 found += run_stages(map(take_in, map(self._sanitiser.feed, blocks)), stages)
+                break
         return join_records(found, BOX)
 
     @safe_interrupts()

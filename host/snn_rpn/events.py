@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from snn_rpn.reading import TIME_UNITS_NS
 from snn_rpn.tables import find_columns, plain_heading, require_numbers
-from snn_rpn_model.pipeline import join_records
+from snn_rpn_model.records import join_records
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, OUTSIDE, Events
 
@@ -20,7 +20,6 @@ ALIASES = {
     "y": {"y", "ys", "row"},
     "p": {"p", "ps", "pol", "polarity", "polarities", "on"},
 }
-_OPAQUE = np.dtype((np.void, EVENT.itemsize))  # NumPy copies these whole, several times faster than field by field
 
 
 def as_events(array: NDArray) -> Events:
@@ -75,10 +74,6 @@ def default_origin_us(first_us: int, frame_us: int) -> int:
 
 def join(chunks: Iterable[Events]) -> Events:
     return join_records(chunks, EVENT)
-
-
-def select(events: Events, wanted: NDArray[np.bool_]) -> Events:
-    return events.view(_OPAQUE)[wanted].view(EVENT)
 
 
 def _native(values: NDArray) -> NDArray:

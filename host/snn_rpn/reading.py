@@ -1,11 +1,11 @@
 """How to read a recording."""
 
 import math
-import operator
 import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from snn_rpn_model.spec.config import MAX_SENSOR_SIDE, Config
@@ -42,9 +42,9 @@ class Reading:
         self._convert("columns", _names, "a list of names, such as ['t', 'x', 'y', 'p']")
         self._convert("roi", _region, "(x, y, w, h) in whole pixels")
         self._convert("masks", lambda masks: tuple(map(_region, masks)), "a list of (x, y, w, h) in whole pixels")
-        self._convert("binning", operator.index, "a whole number")
+        self._convert("binning", _whole, "a whole number")
         for name in ("flip_x", "flip_y"):
-            self._convert(name, lambda flag: bool((False, True).index(flag)), "True or False")
+            self._convert(name, _flag, "True or False")
         for name in ("start_s", "stop_s"):
             self._convert(name, float, "a number of seconds")
         if self.sensor and not all(1 <= side <= MAX_SENSOR_SIDE for side in self.sensor):
@@ -65,7 +65,7 @@ class Reading:
             return
         try:
             object.__setattr__(self, name, convert(value))
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise UserError(f"{name} must be {wanted}, not {reprlib.repr(value)}") from None
 
     def require_defaults(self, origin_us: int | None = None) -> None:
@@ -73,15 +73,13 @@ class Reading:
         if self != Reading() or origin_us is not None:
             raise UserError("options such as --roi, --start and --origin-us apply to a recording, but none is given")
 
-    def open(self, path: Path, choice: "ConfigChoice") -> "tuple[Recording, Config]":
+    def open(self, path: Path, choice: "ConfigChoice", stop: Event | None = None) -> "tuple[Recording, Config]":
         """The recording, and the chosen configuration at its size."""
         from snn_rpn.recording import Recording
 
         configured = None if choice.sensor else choice.size
         is_whole = self.roi is None and self.binning == 1
-        recording = Recording(
-            path, replace(self, sensor=choice.sensor), default_sensor=configured if is_whole else None
-        )
+        recording = Recording(path, replace(self, sensor=choice.sensor), configured if is_whole else None, stop)
         width, height = (max(side, MIN_NETWORK_SIDE) for side in (recording.width, recording.height))
         for name, side in (("width", width), ("height", height)):
             if not choice.sensor and choice.parameters.get(name, side) != side:
@@ -93,13 +91,25 @@ class Reading:
         return recording, fitted.config()
 
 
+def _flag(flag: Any) -> bool:
+    if flag not in (False, True):
+        raise ValueError
+    return bool(flag)
+
+
+def _whole(number: Any) -> int:
+    if int(number) != number:
+        raise ValueError
+    return int(number)
+
+
 def _size(sides: Any) -> tuple[int, int]:
-    width, height = map(operator.index, sides)
+    width, height = map(_whole, sides)
     return width, height
 
 
 def _region(numbers: Any) -> Region:
-    x, y, w, h = map(operator.index, numbers)
+    x, y, w, h = map(_whole, numbers)
     return x, y, w, h
 
 

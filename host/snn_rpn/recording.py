@@ -5,10 +5,12 @@ import logging
 import sys
 from bisect import bisect_left
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from io import BufferedRandom, BufferedReader
 from pathlib import Path
 from tempfile import TemporaryFile
+from threading import Event
 from typing import Any, cast
 
 import numpy as np
@@ -35,16 +37,19 @@ log = logging.getLogger(__name__)
 class Recording:
     """`width` and `height` are those of the events that it gives. Its warnings go to `logging`, each once.
 
-    `default_sensor` is the size to assume where neither `reading` nor the file has one.
+    `default_sensor` is the size to assume where neither `reading` nor the file has one. Another thread may set
+    `stop`, and then reading raises `CancelledError`.
     """
 
-    def __init__(self, path: Path, reading: Reading, default_sensor: tuple[int, int] | None = None) -> None:
+    def __init__(
+        self, path: Path, reading: Reading, default_sensor: tuple[int, int] | None = None, stop: Event | None = None
+    ) -> None:
         self.name = "standard input" if path == STANDARD_INPUT else str(path)
         self.is_pipe = path == STANDARD_INPUT or path.is_fifo() or path.is_char_device()
         self.warnings: list[str] = []
         self.counts: dict[str, int] = {}  # of the latest pass: the sanitiser's, and `excluded` by the options
         self.share_read: float | None = None
-        self._path, self._reading = path, reading
+        self._path, self._reading, self._stop = path, reading, stop
         self._raw_chunks: Iterator[Events] | None = self._open()
         with naming(self.name):
             next(self._raw_chunks)
@@ -102,7 +107,10 @@ class Recording:
         if self._raw_chunks is None and self.is_pipe:
             raise UserError("a pipe can be read only once")
         chunks, self._raw_chunks = self._raw_chunks or self._open(), None
-        return chunks
+        for chunk in chunks:
+            if self._stop and self._stop.is_set():
+                raise CancelledError
+            yield chunk
 
     def _settle_sensor(self, default: tuple[int, int] | None) -> tuple[int, int]:
         given, stated = self._reading.sensor, self._source.size

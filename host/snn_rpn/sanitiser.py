@@ -6,9 +6,9 @@ import numpy as np
 from numba import njit
 
 from snn_rpn.clock import JUMP_US, Clock
-from snn_rpn.events import select
 from snn_rpn.reading import WRAP_US
 from snn_rpn.sort_order import SortOrder
+from snn_rpn_model.records import select_records
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 
@@ -95,7 +95,7 @@ class Sanitiser:
             self._check_sensor(self._outside + index + 1, swapped, self._events + int(places[index]) + 1)
         self._outside += len(places)
         self._inside_if_swapped += int(fits_swapped.sum())
-        return select(events, is_inside)
+        return select_records(events, is_inside)
 
     def _check_sensor(self, outside: int, inside_if_swapped: int, events: int) -> None:
         def reaches(count: int, share: float) -> bool:

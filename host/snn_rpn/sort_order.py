@@ -8,9 +8,9 @@ from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
 
 KEYS = {"x": "pixel", "y": "pixel", "p": "polarity"}
-LEAST_EVENTS = 200  # fewer may be in order by chance
+LEAST_EVENTS = 100  # after the first step of a key, and before its last; fewer may be chance, or a corrupt row
 LEAST_SHARE_BACK = 0.25  # of a key's steps; one stray stamp in a sweep across the sensor is not enough
-_STATE = np.dtype([(name, np.int64) for name in ("events", "t", "key", "rises", "falls", "backs")])
+_STATE = np.dtype([(name, np.int64) for name in ("events", "t", "key", "rises", "falls", "backs", "first", "last")])
 
 
 class SortOrder:
@@ -27,7 +27,8 @@ class SortOrder:
     def require_time(self) -> None:
         for name, (state,) in self._states.items():
             steps = state["rises"] + state["falls"]
-            if state["events"] >= LEAST_EVENTS and state["backs"] > LEAST_SHARE_BACK * steps:
+            spanned = min(state["events"] - state["first"], state["last"])
+            if spanned >= LEAST_EVENTS and state["backs"] > LEAST_SHARE_BACK * steps:
                 raise UserError(f"the events are sorted by {KEYS[name]}; sort them by time")
 
 
@@ -45,7 +46,8 @@ def _moves_one_way(times: NDArray, keys: NDArray, states: NDArray) -> bool:
             if state.rises and state.falls:
                 return False
             state.backs += times[index] < (times[index - 1] if index else state.t)
-            key = np.int64(keys[index])
+            key, state.last = np.int64(keys[index]), state.events + index
+            state.first = state.first or state.last
     state.t, state.key = times[-1], key
     state.events += len(keys)
     return True

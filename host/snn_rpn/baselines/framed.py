@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from snn_rpn_model.pipeline import BLOCK_EVENTS
+from snn_rpn_model.pipeline import blocks_of
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, Boxes, Events, time_marker
 from snn_rpn_model.spikes import Spikes
@@ -26,8 +26,7 @@ class Framed(ABC):
 
     def feed(self, events: Events) -> Boxes:
         found = []
-        for start in range(0, len(events), BLOCK_EVENTS):
-            block = events[start : start + BLOCK_EVENTS]
+        for block in blocks_of(events):
             inside = self._timebase.feed(block)
             self.stats["events"] += len(block)
             self.stats["dropped"] += len(block) - len(inside.places)

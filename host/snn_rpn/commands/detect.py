@@ -1,9 +1,10 @@
 """`snn-rpn detect`."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,7 +68,7 @@ def command(
     keep_apart([*targets, stats_path], [*paths, choice.path])
     with whole_file(stats_path) if stats_path else nullcontext() as stats_draft:
         if len(paths) > 1:
-            at_a_time = jobs or -1 if backend == "model" else 1
+            at_a_time = (jobs or os.cpu_count() or 1) if backend == "model" else 1
             stats: dict = _run_all(job, dict(zip(paths, targets, strict=True)), box_format, at_a_time)
         else:
             with _box_output(targets[0], box_format) as write:
@@ -122,11 +123,12 @@ def _run_all(
     from tqdm import tqdm
 
     stats = {}
-    for path, outcome in tqdm(job.run_all(list(targets), jobs), total=len(targets), unit=" files", disable=None):
-        if isinstance(outcome, str):
-            tqdm.write(f"Error: {outcome}", sys.stderr)
-            continue
-        boxes, stats[path] = outcome
-        with _box_output(targets[path], box_format) as write:
-            write(boxes)
+    with closing(job.run_all(list(targets), jobs)) as outcomes:
+        for path, outcome in tqdm(outcomes, total=len(targets), unit=" files", disable=None):
+            if isinstance(outcome, str):
+                tqdm.write(f"Error: {outcome}", sys.stderr)
+                continue
+            boxes, stats[path] = outcome
+            with _box_output(targets[path], box_format) as write:
+                write(boxes)
     return {str(path): stats[path] for path in targets if path in stats}

@@ -60,9 +60,9 @@ def command(
 
 
 def _run_benches(names: tuple[str, ...], simulator: str, seed: int, waves: bool, folder: Path) -> int:
-    from joblib import Parallel, delayed
-
     with needs_extra("fpga"):
+        from joblib import Parallel, delayed
+
         from snn_rpn_sim import coverage, runner, simulators
 
     if simulator not in simulators.installed():
@@ -92,9 +92,9 @@ def _run_benches(names: tuple[str, ...], simulator: str, seed: int, waves: bool,
 
 
 def _run_random(seeds: range, events: int, wave_folder: Path | None) -> int:
-    from joblib import Parallel, delayed
-
     with needs_extra("fpga"):
+        from joblib import Parallel, delayed
+
         from snn_rpn_sim.soak.trial import run_trial
 
     click.echo(f"Compiling and running {len(seeds)} random cores...", err=True)

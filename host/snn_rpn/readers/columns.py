@@ -29,7 +29,8 @@ def named_chunks(request: Request, headings: Sequence[str], blocks: Iterable[Blo
     require_numbers({role: sample[place] for role, place in places.items()})
     t, x, y = (sample[places[role]] for role in "txy")
     require_precision(t)
-    _require_time_order({role: sample[place] for role, place in places.items()})
+    if request.path:  # a pipe's first rows are too few to judge
+        _require_time_order({role: sample[place] for role, place in places.items()})
     stated = request.time_unit or unit_of(headings[places["t"]])
     unit = stated or guess_time_unit(t, x, y)
     must_be_whole = not stated and not has_fractions(t)
