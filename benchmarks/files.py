@@ -84,7 +84,7 @@ def formats(clip: Path, folder: Path) -> None:
         path = write(folder, name, events)
         decoding = best_rates(partial(decode, path))
         for sensor in (SIZE, None) if name.endswith((".npy", ".csv")) else (None,):  # these do not state their size
-            job = DetectionJob(ConfigChoice("default", {}, None), Reading(sensor=sensor), "model", None)
+            job = DetectionJob(ConfigChoice("default", {}, sensor), Reading(), "model", None)
             detecting = best_rates(partial(job.run, path, lambda boxes: None))
             show(name + " --sensor" * bool(sensor), decoding, detecting, detecting / np.minimum(decoding, model))
         path.unlink()

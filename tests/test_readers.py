@@ -193,6 +193,24 @@ def test_a_time_offset_that_is_no_whole_number_is_refused(tmp_path, offset):
         read(tmp_path / "a.h5")
 
 
+@pytest.mark.parametrize("layout", ["records.npy", "records.h5", "columns.h5"])
+@pytest.mark.parametrize("pixel_type", ["<u2", ">i4", "<f4"])
+def test_the_size_is_measured_from_the_columns_that_hold_the_pixels(tmp_path, layout, pixel_type):
+    rows = np.zeros(len(CLEAN), [("row", pixel_type), ("time", "<i8"), ("col", pixel_type)])
+    rows["row"], rows["time"], rows["col"] = CLEAN["y"], CLEAN["t"], CLEAN["x"]
+    if layout == "records.npy":
+        np.save(tmp_path / layout, rows)
+    else:
+        with h5py.File(tmp_path / layout, "w") as file:
+            file.update({"events": rows} if layout == "records.h5" else {name: rows[name] for name in rows.dtype.names})
+    size = (CLEAN["x"].max() + 1, CLEAN["y"].max() + 1)
+    recording = open_recording(tmp_path / layout)
+    assert (recording.width, recording.height) == size
+    assert_array_equal(recording.read()[["t", "x", "y"]], CLEAN[["t", "x", "y"]])
+    swapped = open_recording(tmp_path / layout, columns=["y", "x", "t"] if layout == "columns.h5" else ["x", "t", "y"])
+    assert (swapped.height, swapped.width) == size
+
+
 def test_an_unusual_order_is_asked_for(tmp_path):
     np.save(tmp_path / "a.npy", matrix("pyxt"))
     with pytest.raises(UserError, match="--columns"):

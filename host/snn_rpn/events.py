@@ -43,7 +43,7 @@ def from_columns(columns: dict[str, NDArray], unit: str) -> Events:
     t = _microseconds(columns["t"], TIME_UNITS_NS[unit])
     events = np.empty(len(t), EVENT)
     p = columns.get("p", np.zeros(len(t), bool))
-    _pack(_native(t), _native(columns["x"]), _native(columns["y"]), _native(p), events)
+    _pack(as_native(t), as_native(columns["x"]), as_native(columns["y"]), as_native(p), events)
     return events
 
 
@@ -76,7 +76,7 @@ def join(chunks: Iterable[Events]) -> Events:
     return join_records(chunks, EVENT)
 
 
-def _native(values: NDArray) -> NDArray:
+def as_native(values: NDArray) -> NDArray:
     """In a type that Numba takes."""
     return values.astype(float if values.dtype.kind == "f" else values.dtype.newbyteorder("="), copy=False)
 
@@ -85,14 +85,14 @@ def _native(values: NDArray) -> NDArray:
 def _pack(t: NDArray, x: NDArray, y: NDArray, p: NDArray, events: Events) -> None:
     for index in range(len(events)):
         event = events[index]
-        event.t, event.x, event.y, event.p = t[index], _pixel(x[index]), _pixel(y[index]), p[index] > 0
+        event.t, event.x, event.y, event.p = t[index], nearest_pixel(x[index]), nearest_pixel(y[index]), p[index] > 0
 
 
 @njit(cache=True)
-def _pixel(coordinate: float) -> int:
+def nearest_pixel(coordinate: float) -> np.uint16:
     if isinstance(coordinate, float):  # decided when compiled
-        return int(coordinate + 0.5) if -0.5 <= coordinate < OUTSIDE else OUTSIDE
-    return int(min(np.uint64(coordinate), np.uint64(OUTSIDE)))
+        return np.uint16(coordinate + 0.5 if -0.5 <= coordinate < OUTSIDE else OUTSIDE)
+    return np.uint16(min(np.uint64(coordinate), np.uint64(OUTSIDE)))
 
 
 def _microseconds(times: NDArray, unit_ns: int) -> NDArray:

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
+from dataclasses import replace
 from io import BufferedRandom, BufferedReader
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -125,9 +126,11 @@ class Recording:
     def _measure_sensor(self) -> tuple[int, int]:
         """Takes a pass of its own. Events that were slow to decode are kept on disk for the next."""
         size, spool = SensorSize(), TemporaryFile() if self._source.is_slow else None  # noqa: SIM115
+        if self._source.pixels and not spool:
+            self._source = replace(self._source, chunks=self._source.pixels)
 
         def take(chunk: Events) -> None:
-            size.feed(chunk)
+            size.feed(chunk["x"], chunk["y"])
             if spool:
                 spool.write(chunk.view(np.uint8).data)
 

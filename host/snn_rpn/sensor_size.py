@@ -4,9 +4,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn.events import as_native, nearest_pixel
+from snn_rpn.tables import require_numbers
 from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.formats import Events
 
 # A few events beyond a run of empty rows or columns are corrupt, and must not stretch the sensor.
 STRAY_GAP_PX = 16
@@ -18,9 +19,11 @@ class SensorSize:
         self.events = 0
         self._counts = np.zeros((2, MAX_SENSOR_SIDE + 1), np.int64)  # the last is for everything beyond
 
-    def feed(self, events: Events) -> None:
-        self.events += len(events)
-        _count(events, self._counts)
+    def feed(self, x: NDArray, y: NDArray) -> None:
+        require_numbers({"x": x, "y": y})
+        self.events += len(x)
+        for coordinates, counts in zip((x, y), self._counts, strict=True):
+            _count(as_native(coordinates), counts)
 
     def estimate(self) -> tuple[int, int]:
         if (beyond := self._counts[:, -1].max()) > self.events / 4:
@@ -39,7 +42,6 @@ def _extent(counts: NDArray) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _count(events: Events, counts: NDArray) -> None:
-    for event in events:
-        counts[0, min(event.x, MAX_SENSOR_SIDE)] += 1
-        counts[1, min(event.y, MAX_SENSOR_SIDE)] += 1
+def _count(coordinates: NDArray, counts: NDArray) -> None:
+    for index in range(len(coordinates)):
+        counts[min(nearest_pixel(coordinates[index]), np.uint16(MAX_SENSOR_SIDE))] += 1

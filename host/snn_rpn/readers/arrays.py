@@ -38,15 +38,33 @@ def source_of(request: Request, format_name: str, arrays: Mapping[str, StoredArr
             raise UserError(f"the arrays must be flat and of one length, but have the shapes {shapes}")
         length = columns[0].shape[0]
         blocks = _blocks(request, length, lambda rows: [column[rows] for column in columns])
-        return Source(format_name, named_chunks(request, _renamed(request, headings), blocks), size, length)
+        renamed = _renamed(request, headings)
+        x, y = (columns[place] for place in _pixel_places(renamed))
+        pixels = map(_side_by_side, _blocks(request, length, lambda rows: [x[rows], y[rows]]))
+        return Source(format_name, named_chunks(request, renamed, blocks), size, length, pixels=pixels)
     if "events" not in tables and len(tables) != 1:
         held = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())[:200] or "nothing"
         raise UserError(f"expected one array of events, structured or N×4, or the arrays t, x and y; found {held}")
     table = arrays["events" if "events" in tables else tables[0]]
-    fields = table.dtype.names
-    blocks = _blocks(request, table.shape[0], lambda rows: _columns_of(table[rows]))
-    chunks = named_chunks(request, _renamed(request, fields), blocks) if fields else unnamed_chunks(request, blocks)
-    return Source(format_name, chunks, size, table.shape[0])
+    fields, length = table.dtype.names, table.shape[0]
+    blocks = _blocks(request, length, lambda rows: _columns_of(table[rows]))
+    if not fields:
+        return Source(format_name, unnamed_chunks(request, blocks), size, length)
+    renamed = _renamed(request, fields)
+    x_and_y = table.dtype[[fields[place] for place in _pixel_places(renamed)]]
+    x_and_y.names = ("x", "y")
+    views = (rows.view(x_and_y) for (rows,) in _blocks(request, length, lambda rows: [table[rows]]))
+    return Source(format_name, named_chunks(request, renamed, blocks), size, length, pixels=views)
+
+
+def _pixel_places(headings: Sequence[str]) -> tuple[int, int]:
+    places = find_columns(headings, ALIASES, "txy")
+    return places["x"], places["y"]
+
+
+def _side_by_side(columns: Block) -> NDArray:
+    x, y = columns
+    return np.rec.fromarrays([x, y], [("x", x.dtype), ("y", y.dtype)])
 
 
 def _is_table(array: StoredArray) -> bool:
@@ -60,9 +78,7 @@ def _columns_of(rows: NDArray) -> Block:
 
 
 def _renamed(request: Request, headings: Sequence[str]) -> Sequence[str]:
-    names = chosen_order(request, len(headings)) or headings
-    find_columns(names, ALIASES, "txy")
-    return names
+    return chosen_order(request, len(headings)) or headings
 
 
 def _side(value: object) -> int:

@@ -73,5 +73,5 @@ def put(events: Events, index: int, t: SupportsInt, x: SupportsInt, y: SupportsI
 def little_endian(data: NDArray[np.uint8], at: int, size: int) -> int:
     value = np.int64(0)
     for index in range(size):
-        value |= np.int64(data[at + index]) << 8 * index
+        value |= np.int64(data[np.uint64(at + index)]) << 8 * index
     return int(value)

@@ -33,7 +33,8 @@ def _decode(data: NDArray[np.uint8], is_atis: bool, now: NDArray[np.int64]) -> t
     flag_bits = 2 if is_atis else 1
     longest_step = 0xFF >> flag_bits
     while at < len(data):
-        step, flags = np.int64(data[at]) >> flag_bits, data[at] & (1 << flag_bits) - 1
+        first = little_endian(data, at, 1)
+        step, flags = first >> flag_bits, first & (1 << flag_bits) - 1
         if step == longest_step:  # no event: the flags count the overflows
             t += longest_step * flags
             at += 1

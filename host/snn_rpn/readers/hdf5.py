@@ -26,7 +26,8 @@ def read(request: Request) -> Source:
         for name, array in arrays.items():
             if len(array) == source.length and not _is_stored(array):
                 raise UserError(f"{name} claims {len(array):,} events, but the file does not hold them")
-        return replace(source, chunks=_chunks(source.chunks, _offset_us(group)))
+        chunks = _checked(_shifted(source.chunks, _offset_us(group)))
+        return replace(source, chunks=chunks, pixels=source.pixels and _checked(source.pixels))
     except HDF5_ERRORS as error:
         raise UserError(f"the HDF5 file is cut short or damaged ({error})") from None
 
@@ -67,10 +68,15 @@ def _is_stored(array: h5py.Dataset) -> bool:
     return array.is_virtual or array.id.get_storage_size() >= array.nbytes
 
 
-def _chunks(chunks: Iterator[Events], offset_us: int) -> Iterator[Events]:
-    try:
-        for events in chunks:
+def _shifted(chunks: Iterator[Events], offset_us: int) -> Iterator[Events]:
+    for events in chunks:
+        if offset_us:
             events["t"] += offset_us
-            yield events
+        yield events
+
+
+def _checked(chunks: Iterator[Events]) -> Iterator[Events]:
+    try:
+        yield from chunks
     except HDF5_ERRORS as error:
         raise UserError(f"the events cannot be read: the file is damaged, or needs an HDF5 plugin ({error})") from None

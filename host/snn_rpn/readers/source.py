@@ -41,6 +41,7 @@ class Source:
     length: int | None = None  # in events, where the header tells
     wrap_us: int = WRAP_US
     is_slow: bool = False  # to decode
+    pixels: Iterator[Events] | None = None  # in place of `chunks`, and quicker: the fields x and y alone, of any type
     x_from_right: bool = False
     y_from_bottom: bool = False
 

@@ -27,8 +27,10 @@ ASK = f"give --time-unit {'|'.join(TIME_UNITS_NS)}"
 
 def guess_time_unit(t: NDArray, x: NDArray, y: NDArray) -> str:
     """Epoch times show their unit by their size. Others are seconds if they have fractions, and µs if not."""
-    times = np.nan_to_num(t.astype(float), posinf=0, neginf=0).clip(-1e30, 1e30)
-    typical = np.median(times)
+    times = t.astype(float)
+    if t.dtype.kind == "f":
+        times = np.nan_to_num(times, posinf=0, neginf=0).clip(-1e30, 1e30)
+    typical = np.median(times[:: len(times) // 4096 + 1])
     for unit in ("ns", "us", "ms"):
         if EPOCH_S[0] < typical * TIME_UNITS_NS[unit] / 1e9 < EPOCH_S[1]:
             if t.dtype.kind == "f" and len(t) > 1 and _has_few_digits(times):
