@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS
 
@@ -33,6 +33,13 @@ def reciprocal(divisor: int, below: int) -> tuple[int, int]:
     while any(n * -(-(2**shift) // divisor) >> shift != n // divisor for n in range(below)):
         shift += 1
     return -(-(2**shift) // divisor), shift
+
+
+def divide_step(remainder: Value, next_bit: Value, divisor: Value) -> tuple[Value, Value]:
+    """Long division, taking the dividend from its top bit: the new remainder, and a bit of the quotient."""
+    shifted = Cat(next_bit, remainder)
+    reduced = shifted - divisor
+    return Mux(reduced[-1], shifted, reduced), ~reduced[-1]
 
 
 def saturate(value: Value, bits: int) -> Value:

@@ -6,6 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from snn_rpn_hdl.arithmetic import divide_step
 from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
 from snn_rpn_hdl.registers import setting_ports
@@ -131,9 +132,8 @@ class Timebase(wiring.Component):
                     m.d.sync += due.eq(0)
                     m.next = "open"
             with m.State("divide"):
-                shifted = Cat(lag[-1], remainder)
-                reduced = shifted - self.frame_us
-                m.d.sync += [remainder.eq(Mux(reduced[-1], shifted, reduced)), lag.eq(Cat(~reduced[-1], lag))]
+                left_over, quotient_bit = divide_step(remainder, lag[-1], self.frame_us)
+                m.d.sync += [remainder.eq(left_over), lag.eq(Cat(quotient_bit, lag))]
                 m.d.sync += steps.eq(steps + 1)
                 with m.If(steps == TIME_BITS - 1):
                     m.next = "skip"

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from snn_rpn_hdl.arithmetic import divide_step
 from snn_rpn_hdl.registers import setting_ports
 from snn_rpn_hdl.timebase import TIME_BITS
 from snn_rpn_hdl.tokens import INPUT_WORD
@@ -59,9 +60,8 @@ class OriginFinder(wiring.Component):
                     with m.Else():
                         m.d.sync += drops.eq(1)
             with m.State("dividing"):
-                shifted = Cat(time[-1], remainder)
-                reduced = shifted - self.frame_us
-                m.d.sync += [remainder.eq(Mux(reduced[-1], shifted, reduced)), time.eq(time << 1)]
+                left_over, _ = divide_step(remainder, time[-1], self.frame_us)
+                m.d.sync += [remainder.eq(left_over), time.eq(time << 1)]
                 with m.If(steps == TIME_BITS - 1):
                     m.next = "rounding"
             with m.State("rounding"):
