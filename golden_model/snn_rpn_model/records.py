@@ -17,4 +17,4 @@ def select_records(records: NDArray[np.void], wanted: NDArray[np.bool_]) -> NDAr
 
 
 def _opaque(records: NDArray[np.void]) -> NDArray[np.void]:
-    return records.view(np.dtype((np.void, records.itemsize)))
+    return records.view(f"V{records.itemsize}")

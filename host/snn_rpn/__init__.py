@@ -20,4 +20,4 @@ _LAZY = {"Detector": "snn_rpn.detector", "detect": "snn_rpn.detector", "open_rec
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+    return globals().setdefault(name, getattr(import_module(_LAZY[name]), name))

@@ -39,11 +39,11 @@ def cut_codes(config: Config) -> CutCodes:
 
 
 @lru_cache
-def bin_edges(axis: Axis, cells: int) -> NDArray[np.int64]:
-    """The first pixel of each bin of so many cells, and the end of the last."""
-    cell, within = np.divmod(np.arange(cells * axis.bins + 1), axis.bins)
-    edges = np.minimum(axis.margin + cell * axis.stride + within * axis.bin_px, axis.pixels)
-    edges[0] = 0
+def _bin_edges(x: Axis, y: Axis) -> NDArray[np.int64]:
+    """By axis: the first pixel of each bin, and the end of the last. The shorter axis repeats its end."""
+    cell, within = np.divmod(np.arange(max(x.neurons, y.neurons) * x.bins + 1), x.bins)
+    edges = np.minimum(x.margin + cell * x.stride + within * x.bin_px, [[x.pixels], [y.pixels]])
+    edges[:, 0] = 0
     return edges
 
 
@@ -56,13 +56,12 @@ class _Cells(NamedTuple):
 
 class Cutter:
     def __init__(self, config: Config) -> None:
-        cells = max(config.x.neurons, config.y.neurons)
-        self._edges = np.stack([bin_edges(config.x, cells), bin_edges(config.y, cells)])
+        self._edges = _bin_edges(config.x, config.y)
         self._codes = cut_codes(config)
 
     def cut(self, proposals: Proposals, groups: Groups) -> NDArray[np.void]:
         """Pieces in the order of their groups; of a cut, the left or upper side comes first."""
-        places = np.stack([proposals["column"], proposals["row"]], axis=1)
+        places = np.column_stack([proposals["column"], proposals["row"]])
         counts = proposals["counts"]
         cells = _Cells(groups.members.copy(), places, counts, counts.shape[1] // 2)
         return _cut(proposals["frame"].copy(), cells, groups.bounds, self._edges, self._codes)
