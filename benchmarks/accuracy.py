@@ -16,9 +16,9 @@ from snn_rpn.baselines import BASELINES
 from snn_rpn.baselines.median import Median, MedianSettings
 from snn_rpn.evaluation import scores
 from snn_rpn.labels import read_labels
-from snn_rpn.recording import open_recording
-from snn_rpn.scoring_options import OVERLAPS
-from snn_rpn.text_table import text_table
+from snn_rpn.recordings.recording import open_recording
+from snn_rpn.support.overlaps import OVERLAPS
+from snn_rpn.support.text_table import text_table
 from snn_rpn.tuning import Clip, tune
 from snn_rpn_model.scene import TABLE_I, SceneSpec, generate
 from snn_rpn_model.spec.formats import Boxes

@@ -12,7 +12,7 @@ from snn_rpn import detect, preset
 from snn_rpn.baselines import BASELINES
 from snn_rpn.evaluation import score
 from snn_rpn.paper.experiments import reference_backend
-from snn_rpn.text_table import text_table
+from snn_rpn.support.text_table import text_table
 from snn_rpn_model.scene import TABLE_I, SceneSpec, generate
 
 COPIES = 1000  # of a scene's boxes and labels, one after another

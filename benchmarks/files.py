@@ -24,13 +24,13 @@ from numpy.typing import NDArray
 
 from snn_rpn import open_recording, preset
 from snn_rpn.backends import BACKENDS
-from snn_rpn.config_options import ConfigChoice
-from snn_rpn.detection_job import DetectionJob
+from snn_rpn.cli.choice import ConfigChoice
+from snn_rpn.cli.detection_job import DetectionJob
 from snn_rpn.events import join
-from snn_rpn.readers import open_source
-from snn_rpn.readers.source import Request
-from snn_rpn.reading import Reading
-from snn_rpn.sanitiser import Sanitiser
+from snn_rpn.events.sanitiser import Sanitiser
+from snn_rpn.recordings.readers import open_source
+from snn_rpn.recordings.readers.source import Request
+from snn_rpn.recordings.reading import Reading
 from snn_rpn_model.spec.formats import EVENT, Events
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

@@ -6,7 +6,7 @@ import click
 from accuracy import recorded
 
 from snn_rpn.paper.experiments import reference_backend
-from snn_rpn.text_table import text_table
+from snn_rpn.support.text_table import text_table
 
 
 @click.command(help=__doc__)

@@ -20,11 +20,11 @@ from snn_rpn import detect, open_recording, preset
 from snn_rpn.baselines import BASELINES
 from snn_rpn.board import board_backend
 from snn_rpn.boxes_file import BoxWriter, read_boxes
-from snn_rpn.demo import save_scene
+from snn_rpn.cli.demo import save_scene
 from snn_rpn.evaluation import score
 from snn_rpn.labels import read_labels
 from snn_rpn.pictures import render
-from snn_rpn.text_table import text_table
+from snn_rpn.support.text_table import text_table
 from snn_rpn_model.scene import SceneSpec, generate
 
 SCENES = (

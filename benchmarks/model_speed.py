@@ -18,7 +18,7 @@ import dv_processing as dv
 import numpy as np
 
 import snn_rpn
-from snn_rpn.text_table import text_table
+from snn_rpn.support.text_table import text_table
 from snn_rpn_model.scene import SceneSpec, generate
 
 TURNS = 5

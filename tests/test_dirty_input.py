@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from recordings import FRAME_MS, SIZE, WRITERS, all_but, make_events, moving_square, shifted, write
 from snn_rpn import Detector, UserError, detect, open_recording, preset
-from snn_rpn.sanitiser import Sanitiser
+from snn_rpn.events.sanitiser import Sanitiser
 from snn_rpn_model.scene import TABLE_I, SceneSpec, generate
 from snn_rpn_model.spec.formats import EVENT
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 from recordings import SIZE, WRITERS, all_but, make_events, moving_square, raw_header, shifted, write
 from snn_rpn import UserError, detect, open_recording, preset
-from snn_rpn.readers import aedat4, arrays, binary
+from snn_rpn.recordings.readers import aedat4, arrays, binary
 
 CLEAN = moving_square()
 # Sensor, events and the sum of x, from other decoders.
@@ -59,10 +59,10 @@ def test_evt3_reads_the_same_events(shared):
 @pytest.mark.parametrize("name", WRITERS)
 def test_each_format_round_trips_in_small_blocks(tmp_path, monkeypatch, name):
     monkeypatch.setattr(binary, "BLOCK_BYTES", 1001)
-    monkeypatch.setattr("snn_rpn.tables.BLOCK_BYTES", 1001)
+    monkeypatch.setattr("snn_rpn.support.tables.BLOCK_BYTES", 1001)
     monkeypatch.setattr(arrays, "CHUNK_EVENTS", 701)
     monkeypatch.setattr(aedat4, "CHUNK_EVENTS", 701)
-    monkeypatch.setattr("snn_rpn.recording.CHUNK_EVENTS", 701)
+    monkeypatch.setattr("snn_rpn.recordings.recording.CHUNK_EVENTS", 701)
     recording = open_recording(write(tmp_path, name, CLEAN))
     assert recording.origin_us(1) == CLEAN["t"][0]
     chunks = list(recording.chunks())

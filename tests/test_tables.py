@@ -97,8 +97,8 @@ def test_a_wrong_table_names_the_cause(tmp_path, text, message):
 
 
 def test_whole_times_that_turn_out_to_be_seconds_are_not_read_as_microseconds(tmp_path, monkeypatch):
-    monkeypatch.setattr("snn_rpn.tables.BLOCK_BYTES", 64)
-    monkeypatch.setattr("snn_rpn.readers.columns.CHUNK_EVENTS", 10)
+    monkeypatch.setattr("snn_rpn.support.tables.BLOCK_BYTES", 64)
+    monkeypatch.setattr("snn_rpn.recordings.readers.columns.CHUNK_EVENTS", 10)
     path = saved(tmp_path, "0 1 2 1\n" * 50 + "0.5 1.6 2 1\n")
     with pytest.raises(UserError, match="--time-unit"):
         open_recording(path)

@@ -9,15 +9,19 @@ from snn_rpn_model.spec.presets import preset
 
 if TYPE_CHECKING:
     from snn_rpn.detector import Detector, detect
-    from snn_rpn.recording import open_recording
+    from snn_rpn.recordings.recording import open_recording
 
 __all__ = ["Config", "Detector", "UserError", "detect", "open_recording", "preset"]
 
 # Imported on first use, so that the command line starts without NumPy and Numba.
-_LAZY = {"Detector": "snn_rpn.detector", "detect": "snn_rpn.detector", "open_recording": "snn_rpn.recording"}
+_LAZY = {"Detector": "snn_rpn.detector", "detect": "snn_rpn.detector", "open_recording": "snn_rpn.recordings.recording"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return globals().setdefault(name, getattr(import_module(_LAZY[name]), name))
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from snn_rpn.extras import needs_extra
+from snn_rpn.support.extras import needs_extra
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.config import Config

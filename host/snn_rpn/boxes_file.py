@@ -11,8 +11,8 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn.errors import naming
-from snn_rpn.tables import Table, whole_numbers
+from snn_rpn.support.errors import naming
+from snn_rpn.support.tables import Table, whole_numbers
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, Boxes
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from snn_rpn.backends import BACKENDS, Backend, BackendFactory, Model
 from snn_rpn.events import as_events, default_origin_us, whole_us
-from snn_rpn.interrupts import safe_interrupts
-from snn_rpn.sanitiser import Sanitiser
+from snn_rpn.events.sanitiser import Sanitiser
+from snn_rpn.support.interrupts import safe_interrupts
 from snn_rpn_model.pipeline import BLOCK_EVENTS, SHORT_EVENTS, blocks_of, run_stages
 from snn_rpn_model.records import join_records
 from snn_rpn_model.spec.config import Config

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn.errors import naming
-from snn_rpn.readers.npy_array import NpyArray
-from snn_rpn.tables import Table, find_columns, plain_heading, require_numbers, role_of, whole_numbers
+from snn_rpn.recordings.readers.npy_array import NpyArray
+from snn_rpn.support.errors import naming
+from snn_rpn.support.tables import Table, find_columns, plain_heading, require_numbers, role_of, whole_numbers
 from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import LABEL, Events, Labels

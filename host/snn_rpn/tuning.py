@@ -13,7 +13,7 @@ from scipy.optimize import differential_evolution
 from snn_rpn.evaluation import scores
 from snn_rpn.events import join
 from snn_rpn.labels import during
-from snn_rpn.scoring_options import OVERLAPS
+from snn_rpn.support.overlaps import OVERLAPS
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.config import Config

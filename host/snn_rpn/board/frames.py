@@ -3,7 +3,7 @@
 import numpy as np
 
 from snn_rpn.board.session import Frame
-from snn_rpn.interrupts import safe_interrupts
+from snn_rpn.support.interrupts import safe_interrupts
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, Boxes, proposal_dtype

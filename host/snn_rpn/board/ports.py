@@ -9,7 +9,7 @@ import serial
 from serial.tools.list_ports import comports
 
 from snn_rpn.board.transport import READ_TIMEOUT_S, SILENCE_S, Transport
-from snn_rpn.extras import needs_extra
+from snn_rpn.support.extras import needs_extra
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.packets import BAUD

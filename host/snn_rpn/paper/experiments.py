@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from snn_rpn.activity import measure_activity
 from snn_rpn.backends import BackendFactory, HostClustered
+from snn_rpn.cost.activity import measure_activity
 from snn_rpn.evaluation import CURVE_OVERLAPS, METRICS, Row, score_rows
 from snn_rpn.paper.contest import Settings, contestants, with_threshold
 from snn_rpn.paper.subject import Subject

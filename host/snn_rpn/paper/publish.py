@@ -13,7 +13,7 @@ from snn_rpn.paper import figures
 from snn_rpn.paper.claims import claims
 from snn_rpn.paper.experiments import Results, count_steps, run_experiments
 from snn_rpn.paper.subject import Subject
-from snn_rpn.text_table import text_table
+from snn_rpn.support.text_table import text_table
 
 
 def run_all(subjects: list[Subject]) -> list[Results]:

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
-from snn_rpn.interrupts import safe_interrupts
 from snn_rpn.output import whole_file
 from snn_rpn.pictures.frames import Frame, frames_of
 from snn_rpn.pictures.painter import Painter
+from snn_rpn.support.interrupts import safe_interrupts
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events, Labels

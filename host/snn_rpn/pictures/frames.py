@@ -9,7 +9,7 @@ import numpy as np
 
 from snn_rpn.backends import BACKENDS
 from snn_rpn.events import as_events, default_origin_us, join
-from snn_rpn.sanitiser import Sanitiser
+from snn_rpn.events.sanitiser import Sanitiser
 from snn_rpn_model.refractory import Refractory
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Boxes, Events

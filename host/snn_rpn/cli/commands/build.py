@@ -1,0 +1,46 @@
+"""`snn-rpn build`."""
+
+from pathlib import Path
+
+import click
+
+from snn_rpn.cli.choice import ConfigChoice
+from snn_rpn.cli.options.config import clustering_option, config_options
+from snn_rpn.output import keep_apart, require_folder
+from snn_rpn.support.extras import needs_extra
+from snn_rpn_boards import catalogue
+
+
+@click.command("build")
+@click.argument("name", type=click.Choice(catalogue.NAMES))
+@click.option("-o", "--output", "folder", type=Path, metavar="DIR", help="[default: build/BOARD]")
+@click.option("--device", help="The chip on the board: 25F, 45F or 85F on the ULX3S, 35T or 100T on the Arty.")
+@click.option("--clock-mhz", type=float, help="The core's clock, where the board's own does not suit.")
+@clustering_option
+@click.option("--program", is_flag=True, help="Then load the board, with openFPGALoader or iceprog.")
+@config_options
+def command(
+    name: str,
+    folder: Path | None,
+    device: str | None,
+    clock_mhz: float | None,
+    clustering: str,
+    program: bool,
+    choice: ConfigChoice,
+) -> None:
+    """A bitstream: the core behind a serial port and a sensor port."""
+    with needs_extra("fpga"):
+        from snn_rpn_boards import build
+
+        board = catalogue.load(name)
+
+    config, folder = choice.config(**board.parameters), folder or Path("build", name)
+    require_folder(folder)
+    if not (folder / "report.json").exists():  # a build may be repeated from the configuration that it saved
+        keep_apart([folder / "config.toml"], [choice.path])
+    if program:
+        build.check_programmer(board)
+    report = build.build(board, config, folder, device=device, clock_mhz=clock_mhz, clustering=clustering)
+    click.echo(build.summary(folder, report))
+    if program:
+        build.program(board, folder, report)

@@ -1,0 +1,83 @@
+"""`snn-rpn report`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from snn_rpn.cli.choice import ConfigChoice
+from snn_rpn.cli.options.config import config_options
+from snn_rpn.cli.options.recording import recording_options
+from snn_rpn.recordings.reading import Reading
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.errors import UserError
+
+
+@click.command("report")
+@click.argument("path", metavar="[REC]", type=Path, required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+@click.option(
+    "--build", "folders", type=Path, multiple=True, metavar="DIR", help="Add a finished build; may be repeated."
+)
+@click.option("--boards", "all_boards", is_flag=True, help="Add every board, built into build/BOARD (some minutes).")
+@click.option("--plot", type=Path, metavar="FILE", help="Draw the builds, as PNG, SVG or PDF.")
+@config_options
+@recording_options
+def command(
+    path: Path | None,
+    as_json: bool,
+    folders: tuple[Path, ...],
+    all_boards: bool,
+    plot: Path | None,
+    choice: ConfigChoice,
+    reading: Reading,
+) -> None:
+    """Memory, operations and FPGA resources, beside the paper's.
+
+    With a recording, alpha, r and the event rate are measured on it. Without one they are the paper's.
+    """
+    from snn_rpn.cost import board_report, report
+    from snn_rpn.support.progress import chunks_with_progress
+    from snn_rpn_model.spec.equations import Activity
+
+    if plot and not ((folders or all_boards) and plot.suffix.lower() in (".png", ".svg", ".pdf")):
+        raise UserError("--plot takes a .png, .svg or .pdf file, and needs --build DIR or --boards")
+    builds = [board_report.read_build(folder) for folder in folders]
+    if path:
+        recording, config = choice.open(path, reading)
+        origin_us = recording.origin_us(config.frame_us)
+        activity, mean_shift_ops = report.measure(chunks_with_progress(recording), config, origin_us)
+    else:
+        reading.require_defaults()
+        config, activity, mean_shift_ops = choice.config(), Activity(), None
+    memories = report.core_memories(config)
+    sections = [
+        report.activity_section(config, activity, measured=path is not None),
+        report.memory_section(config, activity, memories),
+        report.operations_section(config, activity),
+        report.mean_shift_section(config, memories, mean_shift_ops),
+    ]
+    if all_boards:
+        builds += map(board_report.read_build, _build_every_board(choice, config))
+    if builds:
+        sections.append(board_report.boards_section(builds))
+    if plot:
+        board_report.plot_builds(builds, plot)
+    click.echo(json.dumps(report.as_json(sections), indent=2) if as_json else report.as_text(sections))
+
+
+def _build_every_board(choice: ConfigChoice, config: Config) -> Iterator[Path]:
+    from snn_rpn_boards import build, catalogue
+
+    for name in catalogue.NAMES:
+        board, folder = catalogue.load(name), Path("build", name)
+        click.echo(f"Building for {name}", err=True)
+        try:
+            left_open = {key: value for key, value in board.parameters.items() if key not in choice.parameters}
+            build.build(board, replace(config, **left_open), folder)
+        except UserError as error:  # the other boards may still hold it
+            click.echo(f"{name} is left out: {error}", err=True)
+        else:
+            yield folder

@@ -1,0 +1,41 @@
+"""`snn-rpn virtual`."""
+
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+
+import click
+
+from snn_rpn.cli.choice import ConfigChoice
+from snn_rpn.cli.options.config import clustering_option, config_options
+from snn_rpn.cli.options.recording import recording_options
+from snn_rpn.recordings.reading import Reading
+from snn_rpn.support.extras import needs_extra
+
+
+@click.command("virtual")
+@click.argument("path", metavar="[REC]", type=Path, required=False)
+@clustering_option
+@config_options
+@recording_options
+def command(path: Path | None, clustering: str, choice: ConfigChoice, reading: Reading) -> None:
+    """A simulated board on a pseudo-terminal, until Ctrl-C.
+
+    Prints the path of its port. REC is played on its sensor pins whenever a program starts to listen.
+    """
+    if not path:
+        reading.require_defaults()
+    with needs_extra("fpga"):
+        from snn_rpn_boards.cores import make_core
+        from snn_rpn_sim.board import SimulatedBoard
+        from snn_rpn_sim.virtual_board import on_terminal, virtual_model
+
+    recording, config = choice.open(path, reading) if path else (None, choice.config())
+    board = SimulatedBoard(virtual_model(config, core=make_core(config, clustering)))
+    if recording:
+        events = recording.read()
+        board.load_sensor(events, (events["t"] - recording.origin_us(config.frame_us)) * 1000)
+    with on_terminal(board) as port, suppress(KeyboardInterrupt):
+        click.echo(port)
+        click.echo(f"The board is running, for a {config.width}x{config.height} sensor.", err=True)
+        Event().wait()

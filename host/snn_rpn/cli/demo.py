@@ -1,0 +1,64 @@
+"""The whole flow on a generated scene."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from snn_rpn.boxes_file import BoxWriter
+from snn_rpn.detector import Detector, detect
+from snn_rpn.evaluation import score
+from snn_rpn.output import require_folder, whole_file
+from snn_rpn.pictures import render
+from snn_rpn.support.overlaps import OVERLAPS
+from snn_rpn.support.text_table import text_table
+from snn_rpn_boards import build, catalogue
+from snn_rpn_model.scene import Scene, SceneSpec, generate
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.errors import UserError
+
+SECONDS = 6
+
+
+def run_demo(config: Config, folder: Path, bitstream: bool) -> None:
+    require_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(1) as pool:
+        # The tools take longest, so they start first and run beside the rest.
+        building = pool.submit(build.build, catalogue.load("ulx3s"), config, folder / "ulx3s") if bitstream else None
+        _simulate(config, folder)
+        if building:
+            print(build.summary(folder / "ulx3s", building.result()))
+
+
+def _simulate(config: Config, folder: Path) -> None:
+    scene = generate(SceneSpec(width=config.width, height=config.height, frame_ms=config.frame_ms, duration_s=SECONDS))
+    save_scene(scene, folder)
+    print(f"Generated {SECONDS} s of traffic, {len(scene.events):,} events: {folder / 'scene.npz'}", flush=True)
+
+    boxes = detect(scene.events, config, origin_us=0)
+    with whole_file(folder / "boxes.csv") as draft, draft.open("w") as file:
+        BoxWriter(file).write(boxes)
+    print(f"The model finds {len(boxes):,} boxes: {folder / 'boxes.csv'}")
+    rows = [["IoU", "precision", "recall", "F1"]]
+    for overlap in OVERLAPS:
+        result = score(boxes, scene.labels, overlap)
+        rows.append([str(overlap), *(f"{value:.3f}" for value in (result.precision, result.recall, result.f1))])
+    print(text_table(rows))
+    render([scene.events], config, folder / "scene.gif", scene.labels, origin_us=0)
+    print(f"Animation: {folder / 'scene.gif'}", flush=True)
+
+    with Detector(config, "rtl", origin_us=0) as rtl:
+        if not np.array_equal(np.concatenate([rtl.feed(scene.events), rtl.flush()]), boxes):
+            raise UserError("the RTL's boxes differ from the model's; `snn-rpn regress` will show where")
+        print(f"The simulated RTL gives exactly the same boxes, in {rtl.stats['cycles']:,} clocks.", flush=True)
+
+
+def save_scene(scene: Scene, folder: Path) -> None:
+    """As a recording and MOTChallenge labels, to try the other commands on."""
+    with whole_file(folder / "scene.npz") as draft:
+        np.savez_compressed(draft, events=scene.events, width=scene.width, height=scene.height)
+    labels = scene.labels
+    rows = [labels["frame"], labels["track"], labels["x"] + 1, labels["y"] + 1, labels["w"], labels["h"]]
+    with whole_file(folder / "labels.txt") as draft:
+        np.savetxt(draft, np.column_stack([*rows, ~labels["ignore"]]), fmt="%.10g", delimiter=",")

@@ -1,0 +1,73 @@
+"""The configuration options that every command shares."""
+
+import functools
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from snn_rpn.cli.choice import ConfigChoice
+from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.config_file import read_parameters
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.presets import PRESETS
+
+
+def _sensor(text: str) -> tuple[int, int]:
+    try:
+        width, height = map(int, text.lower().replace("×", "x").split("x"))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not WIDTHxHEIGHT, such as 240x180") from None
+    return width, height
+
+
+sensor_option = click.option("--sensor", type=_sensor, metavar="WxH", help="Sensor size in pixels.")
+clustering_option = click.option(
+    "--clustering",
+    type=click.Choice(["host", "softcore"]),
+    default="host",
+    show_default=True,
+    help="The FPGA sends proposals for its host to cluster, or boxes from a processor of its own.",
+)
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise UserError(f"--set takes NAME=VALUE, such as threshold=4, not {text!r}")
+    for number in (int, float):
+        with suppress(ValueError):
+            return name, number(value)
+    return name, value
+
+
+def config_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and passes them on as one argument, `choice`."""
+
+    @click.option("--preset", "preset_name", type=click.Choice(list(PRESETS)), default="default", show_default=True)
+    @click.option("--config", "config_path", type=Path, metavar="FILE", help="Parameters as TOML, over the preset.")
+    @sensor_option
+    @click.option("--frame-ms", type=float, help=f"Frame period.  [default: {Config.frame_ms}]")
+    @click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Any parameter; may be repeated.")
+    @functools.wraps(command)
+    def with_choice(
+        preset_name: str,
+        config_path: Path | None,
+        sensor: tuple[int, int] | None,
+        frame_ms: float | None,
+        assignments: tuple[str, ...],
+        **others: Any,
+    ) -> None:
+        parameters = read_parameters(config_path) if config_path else {}
+        if sensor:
+            parameters["width"], parameters["height"] = sensor
+        if frame_ms is not None:
+            parameters["frame_ms"] = frame_ms
+        parameters.update(map(_assignment, assignments))
+        if sensor and sensor != (parameters["width"], parameters["height"]):
+            raise UserError("--set gives another width or height than --sensor; leave one out")
+        command(choice=ConfigChoice(preset_name, parameters, sensor, config_path), **others)
+
+    return with_choice

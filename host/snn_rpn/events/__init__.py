@@ -1,0 +1,105 @@
+"""Users' arrays become the one event type that the back ends take. The modules here make a stream of them sane."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from snn_rpn.support.tables import find_columns, plain_heading, require_numbers
+from snn_rpn.support.units import TIME_UNITS_NS
+from snn_rpn_model.records import join_records
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.formats import EVENT, OUTSIDE, Events
+
+NEVER_US = 2**60  # stands for a time that is not a number, or too large to compute with
+ALIASES = {
+    "t": {time + unit for time in ("t", "ts", "time", "timestamp", "timestamps") for unit in ("", *TIME_UNITS_NS)},
+    "x": {"x", "xs", "col", "column"},
+    "y": {"y", "ys", "row"},
+    "p": {"p", "ps", "pol", "polarity", "polarities", "on"},
+}
+
+
+def as_events(array: NDArray) -> Events:
+    """From a structured array with times in µs. Copies only where the layout differs."""
+    if not isinstance(array, np.ndarray) or not array.dtype.names or array.ndim != 1:
+        raise UserError("events must be a one-dimensional structured array with the fields t (in µs), x and y")
+    if array.dtype == EVENT:
+        return np.ascontiguousarray(array)
+    names = array.dtype.names
+    places = find_columns(names, ALIASES, "txy")
+    columns = {role: array[names[place]] for role, place in places.items()}
+    require_numbers(columns)
+    unit = unit_of(names[places["t"]])
+    if unit is None and has_fractions(columns["t"]):
+        raise UserError("t has fractions, but must be in whole µs: for seconds, give np.rint(t * 1e6)")
+    return from_columns(columns, unit or "us")
+
+
+def from_columns(columns: dict[str, NDArray], unit: str) -> Events:
+    """A time or a coordinate that does not fit its field stays far from any real one: it never wraps around."""
+    t = _microseconds(columns["t"], TIME_UNITS_NS[unit])
+    events = np.empty(len(t), EVENT)
+    p = columns.get("p", np.zeros(len(t), bool))
+    _pack(as_native(t), as_native(columns["x"]), as_native(columns["y"]), as_native(p), events)
+    return events
+
+
+def unit_of(heading: str) -> str | None:
+    """The unit in a heading such as `t_ns` or `Time (s)`."""
+    # An s that is not set apart is a plural, as in `times`.
+    rest = re.sub(r"^[\W_]*t(ime([\W_]*stamp)?)?s?", "", plain_heading(heading))
+    unit = re.sub(r"[\W_]", "", rest)
+    for long, short in (("milli", "m"), ("micro", "u"), ("nano", "n"), ("seconds", "s"), ("sec", "s")):
+        unit = unit.replace(long, short)
+    return unit if unit in TIME_UNITS_NS else None
+
+
+def has_fractions(values: NDArray) -> bool:
+    return values.dtype.kind == "f" and bool((np.abs(np.modf(values)[0]) > 0).any())
+
+
+def whole_us(t_us: int, what: str) -> int:
+    if not abs(t_us) < NEVER_US or t_us != int(t_us):
+        raise UserError(f"{what} must be a whole number of µs on the events' clock, not {t_us}")
+    return int(t_us)
+
+
+def default_origin_us(first_us: int, frame_us: int) -> int:
+    """Where frame 1 starts: the last multiple of the frame period at or before the first event."""
+    return int(first_us) // frame_us * frame_us
+
+
+def join(chunks: Iterable[Events]) -> Events:
+    return join_records(chunks, EVENT)
+
+
+def as_native(values: NDArray) -> NDArray:
+    """In a type that Numba takes."""
+    return values.astype(float if values.dtype.kind == "f" else values.dtype.newbyteorder("="), copy=False)
+
+
+@njit(cache=True, nogil=True)
+def _pack(t: NDArray, x: NDArray, y: NDArray, p: NDArray, events: Events) -> None:
+    for index in range(len(events)):
+        event = events[index]
+        event.t, event.x, event.y, event.p = t[index], nearest_pixel(x[index]), nearest_pixel(y[index]), p[index] > 0
+
+
+@njit(cache=True)
+def nearest_pixel(coordinate: float) -> np.uint16:
+    if isinstance(coordinate, float):  # decided when compiled
+        return np.uint16(coordinate + 0.5 if -0.5 <= coordinate < OUTSIDE else OUTSIDE)
+    return np.uint16(min(np.uint64(coordinate), np.uint64(OUTSIDE)))
+
+
+def _microseconds(times: NDArray, unit_ns: int) -> NDArray:
+    if times.dtype.kind == "f" or unit_ns > 1000:
+        with np.errstate(over="ignore"):
+            scaled = np.rint(times.astype(float) * (unit_ns / 1000))
+        return np.nan_to_num(scaled, nan=NEVER_US).clip(-NEVER_US, NEVER_US)
+    if times.dtype == np.uint64:
+        times = np.minimum(times, np.iinfo(np.int64).max)
+    return times if unit_ns == 1000 else times.astype(np.int64) // 1000

@@ -1,0 +1,1 @@
+"""Recordings: which part of a file to read, a reader for each format, and what a file holds."""

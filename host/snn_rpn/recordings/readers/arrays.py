@@ -1,0 +1,99 @@
+"""What NumPy's files and HDF5 share: finding the events among named arrays."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snn_rpn.events import ALIASES
+from snn_rpn.recordings.readers.columns import Block, chosen_order, named_chunks, unnamed_chunks
+from snn_rpn.recordings.readers.source import CHUNK_EVENTS, CUT_SHORT, Request, Source
+from snn_rpn.support.tables import find_columns, role_of
+from snn_rpn_model.spec.errors import UserError
+
+MAX_COLUMNS = 16
+
+
+class StoredArray(Protocol):
+    """Slices of rows are read in order, and come back short where the file is."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    def __getitem__(self, rows: slice, /) -> NDArray: ...
+
+
+def source_of(request: Request, format_name: str, arrays: Mapping[str, StoredArray], sides: Sequence) -> Source:
+    """From an array for each column, or from one that holds them all. `sides` is (width, height), or holds None."""
+    size = None if any(side is None for side in sides) else (_side(sides[0]), _side(sides[1]))
+    tables = [name for name, array in arrays.items() if _is_table(array)]
+    if "events" not in tables and any(role_of(name, ALIASES) == "t" for name in arrays):
+        names = list(arrays)
+        headings = [names[place] for place in find_columns(names, ALIASES, "txy").values()]
+        columns = [arrays[name] for name in headings]
+        if len({column.shape for column in columns}) > 1 or len(columns[0].shape) != 1:
+            shapes = ", ".join(f"{name} {arrays[name].shape}" for name in headings)
+            raise UserError(f"the arrays must be flat and of one length, but have the shapes {shapes}")
+        length = columns[0].shape[0]
+        blocks = _blocks(request, length, lambda rows: [column[rows] for column in columns])
+        renamed = _renamed(request, headings)
+        x, y = (columns[place] for place in _pixel_places(renamed))
+        pixels = map(_side_by_side, _blocks(request, length, lambda rows: [x[rows], y[rows]]))
+        return Source(format_name, named_chunks(request, renamed, blocks), size, length, pixels=pixels)
+    if "events" not in tables and len(tables) != 1:
+        held = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())[:200] or "nothing"
+        raise UserError(f"expected one array of events, structured or N×4, or the arrays t, x and y; found {held}")
+    table = arrays["events" if "events" in tables else tables[0]]
+    fields, length = table.dtype.names, table.shape[0]
+    blocks = _blocks(request, length, lambda rows: _columns_of(table[rows]))
+    if not fields:
+        return Source(format_name, unnamed_chunks(request, blocks), size, length)
+    renamed = _renamed(request, fields)
+    x_and_y = table.dtype[[fields[place] for place in _pixel_places(renamed)]]
+    x_and_y.names = ("x", "y")
+    views = (rows.view(x_and_y) for (rows,) in _blocks(request, length, lambda rows: [table[rows]]))
+    return Source(format_name, named_chunks(request, renamed, blocks), size, length, pixels=views)
+
+
+def _pixel_places(headings: Sequence[str]) -> tuple[int, int]:
+    places = find_columns(headings, ALIASES, "txy")
+    return places["x"], places["y"]
+
+
+def _side_by_side(columns: Block) -> NDArray:
+    x, y = columns
+    return np.rec.fromarrays([x, y], [("x", x.dtype), ("y", y.dtype)])
+
+
+def _is_table(array: StoredArray) -> bool:
+    if array.dtype.names:
+        return len(array.shape) == 1 and all(array.dtype[name].shape == () for name in array.dtype.names)
+    return len(array.shape) == 2 and 3 <= array.shape[1] <= MAX_COLUMNS and array.dtype.kind in "iuf"
+
+
+def _columns_of(rows: NDArray) -> Block:
+    return [rows[name] for name in rows.dtype.names] if rows.dtype.names else list(rows.T)
+
+
+def _renamed(request: Request, headings: Sequence[str]) -> Sequence[str]:
+    return chosen_order(request, len(headings)) or headings
+
+
+def _side(value: object) -> int:
+    side = np.asarray(value)
+    if side.size != 1 or side.dtype.kind not in "iuf" or not float(side.item()).is_integer():
+        raise UserError(f"the width and height must be whole numbers, not {str(value)[:40]!r}")
+    return int(side.item())
+
+
+def _blocks(request: Request, length: int, read: Callable[[slice], Block]) -> Iterator[Block]:
+    for start in range(0, length, CHUNK_EVENTS):
+        stop = min(start + CHUNK_EVENTS, length)
+        block = read(slice(start, stop))
+        count = min(map(len, block))
+        yield [column[:count] for column in block]
+        if count < stop - start:
+            request.warn(CUT_SHORT)
+            return

@@ -1,0 +1,101 @@
+"""The part of a sensor that the network sees: flipped, then masked and cropped, then binned."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from snn_rpn.recordings.reading import Region
+from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.formats import Boxes, Events, Labels
+
+_UNSEEN = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class View:
+    """`region` and `masks` are in pixels of the flipped sensor."""
+
+    sensor: tuple[int, int]
+    flip_x: bool
+    flip_y: bool
+    region: Region
+    masks: tuple[Region, ...]
+    binning: int
+
+    def __post_init__(self) -> None:
+        width, height = self.sensor
+        x, y, w, h = self.region
+        if x + w > width or y + h > height:
+            raise UserError(f"--roi {x},{y},{w},{h} reaches past the {width}x{height} sensor")
+        for x, y, w, h in self.masks:
+            if x >= width or y >= height:
+                raise UserError(f"--mask {x},{y},{w},{h} lies outside the {width}x{height} sensor")
+
+    @property
+    def size(self) -> tuple[int, int]:
+        _, _, w, h = self.region
+        return -(-w // self.binning), -(-h // self.binning)
+
+    def apply(self, events: Events) -> Events:
+        """`events` lie inside the sensor."""
+        if self.size == self.sensor and not (self.flip_x or self.flip_y or self.masks):
+            return events
+        return _project(events, self._places, np.uint64(self.sensor[0]))
+
+    def restore(self, boxes: Boxes) -> Boxes:
+        """From the network's pixels to the sensor's."""
+        boxes = boxes.copy()
+        for corner, side, start, length in self._axes:
+            boxes[side] = (
+                np.minimum((boxes[corner] + boxes[side]) * self.binning, length) - boxes[corner] * self.binning
+            )
+            boxes[corner] = boxes[corner] * self.binning + start
+        return boxes
+
+    def place(self, labels: Labels) -> Labels:
+        """From the sensor's pixels to the network's. Labels are cut to the region, and left out if outside it."""
+        if self.size == self.sensor:
+            return labels
+        labels = labels.copy()
+        for corner, side, start, length in self._axes:
+            low, high = ((edge - start).clip(0, length) for edge in (labels[corner], labels[corner] + labels[side]))
+            labels[corner], labels[side] = low / self.binning, (high - low) / self.binning
+        return labels[(labels["w"] > 0) & (labels["h"] > 0)]
+
+    def place_row(self, row: int) -> float:
+        return (row - self.region[1]) / self.binning
+
+    @property
+    def _axes(self) -> tuple[tuple[str, str, int, int], ...]:
+        x, y, w, h = self.region
+        return ("x", "w", x, w), ("y", "h", y, h)
+
+    @cached_property
+    def _places(self) -> NDArray:
+        """For each raw pixel, its x in the view and, 16 bits up, its y."""
+        width, height = self.sensor
+        left, top, w, h = self.region
+        is_seen = np.zeros((height, width), bool)
+        is_seen[top : top + h, left : left + w] = True
+        for x, y, w, h in self.masks:
+            is_seen[y : y + h, x : x + w] = False
+        across, down = (slice(None, None, -1 if flip else 1) for flip in (self.flip_x, self.flip_y))
+        columns, rows = (np.arange(width) - left) // self.binning, (np.arange(height) - top) // self.binning
+        places = np.where(is_seen, rows[:, None] << 16 | columns, _UNSEEN).astype(np.uint32)
+        return places[down, across].ravel()
+
+
+@njit(cache=True, nogil=True)
+def _project(events: Events, places: NDArray, width: np.uint64) -> Events:
+    seen, count = np.empty_like(events), np.uint64(0)
+    for index in range(len(events)):
+        event = events[index]
+        place = places[event.y * width + event.x]
+        if place != _UNSEEN:
+            moved = seen[count]
+            moved.t, moved.x, moved.y, moved.p = event.t, place, place >> 16, event.p
+            count += np.uint64(1)
+    return seen[:count]

@@ -1,0 +1,1 @@
+"""Small parts that know nothing of recordings or of the network."""
