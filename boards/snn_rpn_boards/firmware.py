@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from importlib.resources import files
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +9,19 @@ import numpy as np
 from snn_rpn_boards.tools import cached, progress, run_tool
 from snn_rpn_hdl.softcore.clusterer import Port
 from snn_rpn_hdl.softcore.processor import PORT_BASE, Firmware
+from snn_rpn_model.spec.clustering import (
+    CLUSTERING_SETTINGS,
+    CONSTANTS,
+    MAX_CUT_DEPTH,
+    VALLEY_DOUBT,
+    most_pieces,
+    setting_codes,
+)
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.softcore import BOX_FIELDS, CLUSTERING_SETTINGS
-from snn_rpn_model.spec.words import OUTPUT_BITS, POSITION_BITS, record_words
+from snn_rpn_model.spec.formats import BOX_FIELDS
+from snn_rpn_model.spec.softcore import BOX_SLOTS, BOX_WORDS
+from snn_rpn_model.spec.words import POSITION_BITS, record_words
 
 MAX_DATA_BYTES = 256 * 1024  # a larger memory would not answer in one clock
 # The deepest calls: three functions lead to `cut`, and six more are `cut` itself or below it.
@@ -27,12 +35,13 @@ FLAGS = [
 
 def clustering_sources(config: Config) -> dict[str, str]:
     """The portable clustering: the text of each file, by name. snn_clustering.h says how to use it."""
-    return _sources("clustering") | {"snn_clustering_config.h": _config_header(config)}
+    headers = {"snn_clustering_config.h": _config_header(config), "snn_constants.h": _constants_header()}
+    return _sources("clustering") | headers
 
 
 def firmware_sources(config: Config) -> dict[str, str]:
     # The firmware reads its settings from registers, so one image serves them all.
-    config = replace(config, **{register.name: getattr(Config, register.name) for register in CLUSTERING_SETTINGS})
+    config = replace(config, **{setting.name: getattr(Config, setting.name) for setting in CLUSTERING_SETTINGS})
     sources = clustering_sources(config) | _sources("firmware") | {"ports.h": _ports_header()}
     sources["memory.ld"] = f"STACK_BYTES = {CALL_DEPTH * FRAME_BYTES};\n{sources['memory.ld']}"
     return sources
@@ -71,7 +80,8 @@ def _config_header(config: Config) -> str:
     count = 2**config.count_bits - 1
     bin_sum, spikes = cells * count, neurons * config.bins * count
     # The largest products: of a valley's floor and a peak, a piece's rank, a score, and a box's area by its density.
-    product = max((bin_sum + 3) * max(bin_sum, 1024), spikes * max(neurons, 512), config.width * config.height * 2048)
+    valley = (bin_sum + VALLEY_DOUBT) * max(bin_sum, 1024)
+    product = max(valley, spikes * max(neurons, 512), config.width * config.height * 2048)
     constants = {
         "WIDTH": config.width,
         "HEIGHT": config.height,
@@ -85,8 +95,10 @@ def _config_header(config: Config) -> str:
         "POSITION_BITS": POSITION_BITS,
         "COUNT_BITS": config.count_bits,
         "RECORD_WORDS": record_words(config),
+        "MOST_PIECES": most_pieces(config),
+        "MAX_CUT_DEPTH": MAX_CUT_DEPTH,
     }
-    settings = ", ".join(str(register.value(config)) for register in CLUSTERING_SETTINGS)
+    settings = ", ".join(map(str, setting_codes(config)))
     lines = [
         "/* Written by snn-rpn for one set of build parameters. */",
         *(f"#define SNN_{name} {value}" for name, value in constants.items()),
@@ -98,16 +110,35 @@ def _config_header(config: Config) -> str:
         "",
         "/* As the soft-core's registers hold them. They may change from frame to frame. */",
         "typedef struct {",
-        *(f"    int32_t {register.name}; /* {register.meaning} */" for register in CLUSTERING_SETTINGS),
+        *(f"    int32_t {setting.name}; /* {setting.code_meaning} */" for setting in CLUSTERING_SETTINGS),
         "} snn_settings;",
         "",
         f"#define SNN_DEFAULT_SETTINGS {{{settings}}}",
+        "",
+        "typedef struct {",
+        *(f"    int32_t {field.name}; /* {field.code_meaning} */" for field in BOX_FIELDS),
+        "} snn_box;",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _constants_header() -> str:
+    lines = [
+        "/* Written by snn-rpn from snn_rpn_model/spec/clustering.py, which explains them. */",
+        "enum {",
+        ",\n".join(f"    {name} = {value}" for name, value in CONSTANTS.items()),
+        "};",
     ]
     return "\n".join(lines) + "\n"
 
 
 def _ports_header() -> str:
-    starts = zip(BOX_FIELDS, accumulate(BOX_FIELDS.values(), initial=0), strict=False)
-    lines = [f"#define PORT_{port.name} (*(volatile uint32_t *){PORT_BASE + 4 * port:#x})" for port in Port]
-    lines += [f"#define BOX_{name.upper()} {start % OUTPUT_BITS}" for name, start in starts]
-    return "\n".join(lines) + "\n"
+    """The processor's ports, and the words of a box."""
+    lines = ['#include "snn_clustering.h"', ""]
+    lines += [f"#define PORT_{port.name} (*(volatile uint32_t *){PORT_BASE + 4 * port:#x})" for port in Port]
+    lines += ["", "static inline void write_box(const snn_box *box) {"]
+    for word in range(BOX_WORDS):
+        slots = (slot for slot in BOX_SLOTS if slot.word == word)
+        codes = (f"((uint32_t)box->{slot.field.name} & {slot.mask:#x}) << {slot.shift}" for slot in slots)
+        lines.append(f"    PORT_WORD = {' | '.join(codes)};")
+    return "\n".join([*lines, "}"]) + "\n"

@@ -1,9 +1,9 @@
 """The spiking region proposal network: events in, each frame's proposals out."""
 
 from itertools import pairwise
-from typing import Any
 
 from amaranth import Module
+from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -12,12 +12,12 @@ from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.proposals import ProposalBuffer
 from snn_rpn_hdl.records import RecordWriter
 from snn_rpn_hdl.refractory import Refractory
-from snn_rpn_hdl.registers import BUS, COUNTERS, Registers
+from snn_rpn_hdl.registers import BUS, RegisterBank, Table, connect_registers, decay_write, pixel_leak_write
 from snn_rpn_hdl.timebase import Timebase
 from snn_rpn_hdl.tokens import INPUT_WORD, OUTPUT_WORD
 from snn_rpn_hdl.windows import WindowIndex
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.registers import SETTINGS
+from snn_rpn_model.spec.registers import DECAY_TABLE, PIXEL_LEAK_TABLE, REGISTERS
 
 QUIET_CLOCKS = 4  # of `i.ready` with no input, after which every closed frame has left and the counters are final
 
@@ -40,7 +40,7 @@ class Core(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, config, fabric = Module(), self._config, self._fabric
         m.submodules.timebase = timebase = Timebase(config, fabric)
         m.submodules.refractory = refractory = Refractory(config, fabric)
@@ -48,7 +48,7 @@ class Core(wiring.Component):
         m.submodules.convolution = convolution = Convolution(config, fabric)
         m.submodules.proposals = proposals = ProposalBuffer(config, fabric)
         m.submodules.records = records = RecordWriter(config)
-        blocks: list[Any] = [timebase, refractory, windows, convolution, proposals, records]
+        blocks: list[wiring.Component] = [timebase, refractory, windows, convolution, proposals, records]
 
         wiring.connect(m, wiring.flipped(self.i), timebase.i)
         for source, sink in pairwise(blocks):
@@ -57,11 +57,13 @@ class Core(wiring.Component):
         wiring.connect(m, records.o, wiring.flipped(self.o))
         m.d.comb += self.clearing.eq(refractory.clearing)
 
-        m.submodules.registers = registers = Registers(config)
+        tables = {
+            "pixel_leak": Table(PIXEL_LEAK_TABLE, pixel_leak_write(config)),
+            "decay": Table(DECAY_TABLE, decay_write(config)),
+        }
+        m.submodules.registers = registers = RegisterBank(config, REGISTERS, tables)
         wiring.connect(m, wiring.flipped(self.bus), registers.bus)
         wiring.connect(m, registers.pixel_leak, refractory.pixel_leak)
         wiring.connect(m, registers.decay, convolution.decay)
-        m.d.comb += [getattr(registers, name).eq(getattr(timebase, name)) for name in COUNTERS]
-        for name in (setting.name for setting in SETTINGS):
-            m.d.comb += [getattr(block, name).eq(getattr(registers, name)) for block in blocks if hasattr(block, name)]
+        connect_registers(m, registers, REGISTERS.values(), *blocks)
         return m

@@ -1,15 +1,16 @@
 """All that a board holds: the core, between a serial port and a sensor's pins."""
 
 from fractions import Fraction
-from typing import Any
 
 from amaranth import Module, Mux, ResetInserter
+from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.aer import AerReceiver, AerStamper, aer_data_bits
 from snn_rpn_hdl.core import Core
-from snn_rpn_hdl.link.link import Link
+from snn_rpn_hdl.link.link import PORT_REGISTERS, Link
+from snn_rpn_hdl.registers import connect_registers
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.packets import BAUD
 
@@ -28,7 +29,7 @@ class System(wiring.Component):
         input_bytes: int,
         output_words: int,
         sensor_words: int,
-        core: Any = None,
+        core: wiring.Component | None = None,
     ) -> None:
         if clock_hz < 2 * BAUD:
             raise ValueError("a bit on the serial line must last two clocks or more")
@@ -48,7 +49,7 @@ class System(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, in_session = Module(), ResetInserter(self._link.closed)
         m.submodules.link = link = self._link
         m.submodules.aer_receiver = receiver = self._receiver
@@ -58,6 +59,7 @@ class System(wiring.Component):
         wiring.connect(m, receiver.o, stamper.i)
         wiring.connect(m, core.o, link.frames)
         wiring.connect(m, link.bus, core.bus)
+        connect_registers(m, link, PORT_REGISTERS, receiver, stamper, sensor_dropped=stamper.dropped)
         m.d.comb += [
             link.rx.eq(self.rx),
             self.tx.eq(link.tx),
@@ -66,8 +68,6 @@ class System(wiring.Component):
             self.aer_acknowledge.eq(receiver.acknowledge),
             self.connected.eq(~link.closed),
             self.listening.eq(link.listen),
-            stamper.listen.eq(link.listen),
-            link.sensor_dropped.eq(stamper.dropped),
             link.core_ready.eq(getattr(core, "network_ready", core.i.ready) & ~core.clearing),
         ]
 

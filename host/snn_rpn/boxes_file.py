@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from snn_rpn.support.errors import naming
 from snn_rpn.support.tables import Table, whole_numbers
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.formats import BOX, Boxes
+from snn_rpn_model.spec.formats import BOX, BOX_FIELDS, Boxes
 
 FIELDS = BOX.names or ()
 ALIASES = {name: {name.replace("_", "")} for name in FIELDS}
 REQUIRED = ("frame", *"xywh")
-MOT_PLACES = {"frame": 0, "x": 2, "y": 3, "w": 4, "h": 5, "score": 6}
+MOT_PLACES = {"frame": 0} | {field.name: field.mot_column for field in BOX_FIELDS if field.mot_column is not None}
+MOT_OFFSETS = {"frame": 0} | {field.name: field.mot_offset for field in BOX_FIELDS}
 MOT_WIDTHS = (9, 10)
 JSON_START = rb"(\xef\xbb\xbf)?[\s\[]*\{"  # of an array too, which then gets the message for JSON
 
@@ -44,8 +45,7 @@ def _table_columns(table: Table) -> dict[str, NDArray]:
         return table.read(table.columns())
     if table.first_row and table.width not in MOT_WIDTHS:
         raise UserError(f"there is no header, such as {','.join(FIELDS)}, and these are not MOTChallenge rows")
-    columns = table.read(MOT_PLACES)
-    return columns | {"x": columns["x"] - 1, "y": columns["y"] - 1}
+    return {name: values - MOT_OFFSETS[name] for name, values in table.read(MOT_PLACES).items()}
 
 
 def _json_columns(lines: Iterable[str]) -> dict[str, NDArray]:
@@ -77,7 +77,10 @@ def _csv_line(box: dict[str, float]) -> str:
 
 
 def _mot_line(box: dict[str, float]) -> str:
-    return f"{box['frame']},-1,{box['x'] + 1},{box['y'] + 1},{box['w']},{box['h']},{box['score']},-1,-1,-1"
+    columns = ["-1"] * max(MOT_WIDTHS)
+    for name, place in MOT_PLACES.items():
+        columns[place] = str(box[name] + MOT_OFFSETS[name])
+    return ",".join(columns)
 
 
 LINE_FORMATS: dict[str, Callable[[dict[str, float]], str]] = {"csv": _csv_line, "mot": _mot_line, "jsonl": json.dumps}

@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.tools import cached, progress
 from snn_rpn_hdl.core import QUIET_CLOCKS, Core
-from snn_rpn_hdl.registers import COUNTERS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Events, Proposals, proposal_dtype, time_marker
-from snn_rpn_model.spec.registers import REGISTERS, register_writes
+from snn_rpn_model.spec.registers import COUNTERS, REGISTERS, register_writes
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
-from snn_rpn_model.spec.words import FLUSH_WORD, InputEncoder, Kind, OutputDecoder, record_words
+from snn_rpn_model.spec.words import FLUSH_WORD, InputEncoder, Kind, OutputDecoder, record_words, unwrap
 from snn_rpn_sim import cxxrtl
 
 HARNESS = Path(__file__).with_name("harness.cc")
@@ -121,7 +120,9 @@ class CompiledCore:
         self._harness.restart(config, origin_us)
         self._encoder, self._decoder = InputEncoder(origin_us), OutputDecoder(config)
         self._nothing = np.empty(0, proposal_dtype(config))
-        self.stats = {"events": 0, "dropped": 0, "cycles": 0}  # cycles count from the end of the clear after reset
+        self._counter_bits = {counter.name: counter.bits(config) for counter in COUNTERS}
+        # Cycles count from the end of the clear after reset.
+        self.stats = dict.fromkeys([*self._counter_bits, "cycles"], 0)
 
     def feed(self, events: Events) -> Proposals:
         return self._run(self._encoder.encode(events))
@@ -137,7 +138,7 @@ class CompiledCore:
 
     def _run(self, words: NDArray[np.uint64]) -> Proposals:
         proposals = np.concatenate([self._nothing, *map(self._decoder.decode, self._harness.frames(words))])
-        for name in COUNTERS:
-            self.stats[name] += (self._harness.read(name) - self.stats[name]) % 2**32
+        for name, bits in self._counter_bits.items():
+            self.stats[name] = unwrap(self._harness.read(name), self.stats[name], bits)
         self.stats["cycles"] = self._harness.cycles
         return proposals

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import groupby
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from snn_rpn_model.network import Network
 from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, EVENT, OUTSIDE, Boxes, Proposals
-from snn_rpn_model.spec.softcore import BOX_FIELDS, BOX_WORDS
-from snn_rpn_model.spec.words import INPUT_FIELDS, OUTPUT_BITS, POSITION_BITS, Kind, record_words
+from snn_rpn_model.spec.softcore import encode_boxes
+from snn_rpn_model.spec.words import INPUT_FIELDS, Kind, encode_proposals
 from snn_rpn_model.timebase import Timebase
 from snn_rpn_sim.scenarios import Scenario, Word
 
@@ -45,8 +45,8 @@ def make_vectors(
     clustering, packets, boxes = Clustering(config, origin_us), [], [np.empty(0, BOX)]
     for frame, proposals in _closed_frames(config, origin_us, words):
         boxes.append(clustering.feed(proposals))
-        records = map(_box_record, boxes[-1]) if sends_boxes else (_record(config, each) for each in proposals)
-        packets.append([*chain.from_iterable(records), frame])
+        records = encode_boxes(boxes[-1]) if sends_boxes else encode_proposals(config, proposals)
+        packets.append([*records.ravel().tolist(), frame])
     outside = [word.x >= config.width or word.y >= config.height for word in words if word.kind == Kind.EVENT]
     registers = {"origin_us": origin_us % 2**32, "events": len(outside), "dropped": sum(outside)}
     return Vectors(inputs, packets, registers, np.concatenate(boxes))
@@ -87,24 +87,9 @@ def _as_evt2(words: list[Word]) -> tuple[list[int | None], list[Word]]:
     return stream, meaning
 
 
-def _record(config: Config, proposal: np.void) -> list[int]:
-    counts = sum(count << n * config.count_bits for n, count in enumerate(proposal["counts"].tolist()))
-    record = int(proposal["column"]) | int(proposal["row"]) << POSITION_BITS | counts << 2 * POSITION_BITS
-    return _split(record, record_words(config))
-
-
-def _box_record(box: np.void) -> list[int]:
-    corner_and_size = {name: int(box[name]) for name in "xywh"}
-    return _split(_pack(BOX_FIELDS, **corner_and_size, score=round(100 * float(box["score"]))), BOX_WORDS)
-
-
 def _pack(widths: dict[str, int], **fields: int) -> int:
     """Each field wraps to its width."""
     word = 0
     for name, bits in reversed(widths.items()):
         word = word << bits | fields[name] % 2**bits
     return word
-
-
-def _split(record: int, words: int) -> list[int]:
-    return [(record >> n * OUTPUT_BITS) % 2**OUTPUT_BITS for n in range(words)]

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from snn_rpn_model.spec.registers import ADDRESS_BITS, Register
+from snn_rpn_model.spec.registers import ADDRESS_BITS, Register, Role, register_table
 
 INPUT_BITS = {"events": 64, "evt2": 32}  # of TDATA, by format
 BYTE_ADDRESS_BITS = ADDRESS_BITS + 2
@@ -24,13 +24,14 @@ STATUS_BITS = {  # from bit 0 up
 }
 
 # fmt: off
-AXI_REGISTERS = {register.name: register for register in (
-    Register("run", 0x30, "rw", "Write 0 to stop and reset the core, and 1 to start it", lambda _: 1, lambda _: 1),
-    Register("flush", 0x31, "rw", "Write 1 to close the open frame; reads 1 until the core has the request",
+AXI_REGISTERS = register_table(
+    Register("run", 0x30, Role.SETTING, "Write 0 to stop and reset the core, and 1 to start it",
+             lambda _: 1, lambda _: 1),
+    Register("flush", 0x31, Role.COMMAND, "Write 1 to close the open frame; reads 1 until the core has the request",
              lambda _: 1),
-    Register("status", 0x32, "r", "The status bits", lambda _: len(STATUS_BITS)),
-    Register("untimed", 0x33, "r", "EVT 2.0 events skipped because no TIME_HIGH had come yet"),
-)}
+    Register("status", 0x32, Role.STATUS, "The status bits", lambda _: len(STATUS_BITS)),
+    Register("untimed", 0x33, Role.COUNTER, "EVT 2.0 events skipped because no TIME_HIGH had come yet"),
+)
 # fmt: on
 
 

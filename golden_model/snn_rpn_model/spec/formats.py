@@ -1,13 +1,51 @@
 """The arrays that users and back ends exchange."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from snn_rpn_model.spec.config import Config
 
+
+@dataclass(frozen=True)
+class BoxField:
+    """The C and the hardware hold a whole number, its code. Arrays and files hold the code divided by `scale`."""
+
+    name: str
+    bits: int  # of the code in a soft-core's words, up to 32; a larger code wraps
+    meaning: str
+    signed: bool = False
+    scale: int = 1
+    mot_column: int | None = None  # from 0, if MOTChallenge has a place for it
+    mot_offset: int = 0  # MOTChallenge counts pixels from 1
+
+    @property
+    def dtype(self) -> str:
+        return "<i4" if self.scale == 1 else "<f8"
+
+    @property
+    def decimals(self) -> int:
+        """Enough to tell any two codes apart."""
+        return len(str(self.scale - 1)) if self.scale > 1 else 0
+
+    @property
+    def code_meaning(self) -> str:
+        return self.meaning if self.scale == 1 else f"{self.meaning}, times {self.scale}"
+
+
+# All that the clustering says of a box. New fields go last, so that the others keep their places in words and files.
+BOX_FIELDS = (
+    BoxField("x", 16, "Leftmost pixel", mot_column=2, mot_offset=1),
+    BoxField("y", 16, "Top pixel", mot_column=3, mot_offset=1),
+    BoxField("w", 12, "Width in pixels", mot_column=4),
+    BoxField("h", 12, "Height in pixels", mot_column=5),
+    BoxField("score", 8, "Confidence from 0 to 1", scale=100, mot_column=6),
+)
+
 EVENT = np.dtype([("t", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")])  # t in µs; the network ignores p
-# `score` is a confidence from 0 to 1, in whole hundredths.
-BOX = np.dtype([("frame", "<i8"), ("t_us", "<i8"), *((name, "<i4") for name in "xywh"), ("score", "<f8")])
+BOX = np.dtype([("frame", "<i8"), ("t_us", "<i8"), *((field.name, field.dtype) for field in BOX_FIELDS)])
+BOX_CODES = np.dtype([(field.name, "<i4") for field in BOX_FIELDS])  # as the C's `snn_box`
 # Frames from 1 and pixels from 0, as in BOX. `ignore` marks a region in which boxes are neither right nor wrong.
 LABEL = np.dtype([("frame", "<i8"), *((name, "<f8") for name in "xywh"), ("track", "<i8"), ("ignore", "?")])
 OUTSIDE = np.iinfo(EVENT["x"]).max  # a coordinate beyond every sensor
@@ -16,6 +54,16 @@ Events = NDArray[np.void]
 Boxes = NDArray[np.void]
 Labels = NDArray[np.void]
 Proposals = NDArray[np.void]
+
+
+def boxes_from_codes(codes: NDArray[np.void], frames: ArrayLike, frame_us: int, origin_us: int) -> Boxes:
+    """`frames` is one number for them all, or one for each."""
+    boxes = np.empty(len(codes), BOX)
+    boxes["frame"] = frames
+    boxes["t_us"] = origin_us + (boxes["frame"] - 1) * frame_us
+    for field in BOX_FIELDS:
+        boxes[field.name] = codes[field.name] if field.scale == 1 else codes[field.name] / field.scale
+    return boxes
 
 
 def time_marker(t_us: int) -> Events:

@@ -7,18 +7,15 @@ from numpy.typing import NDArray
 
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Events
-from snn_rpn_model.spec.registers import Register
+from snn_rpn_model.spec.registers import Register, Role, register_table
 from snn_rpn_model.spec.words import MAX_STEP_US
 
 # The link answers for these itself, beside the core's. Counters wrap.
-LINK_REGISTERS = {
-    register.name: register
-    for register in (
-        Register("listen", 0x20, "rw", "1 takes the sensor's events, and runs its clock", lambda _: 1),
-        Register("sensor_dropped", 0x21, "r", "Events of the sensor that found their buffer full"),
-        Register("link_errors", 0x22, "r", "Damaged packets from the host", lambda _: 16),
-    )
-}
+LINK_REGISTERS = register_table(
+    Register("listen", 0x20, Role.SETTING, "1 takes the sensor's events, and runs its clock", lambda _: 1),
+    Register("sensor_dropped", 0x21, Role.COUNTER, "Events of the sensor that found their buffer full"),
+    Register("link_errors", 0x22, Role.COUNTER, "Damaged packets from the host", lambda _: 16),
+)
 
 
 class Command(IntEnum):
@@ -93,8 +90,8 @@ class CommandEncoder:
         return bytes([Command.FLUSH])
 
     def _stamp(self, elapsed_us: int) -> bytes:
-        stones = range(self._elapsed_us + MAX_STEP_US, elapsed_us, MAX_STEP_US)
-        return bytes([Command.TIME]).join(self._step(step_us) for step_us in (*stones, elapsed_us))
+        waypoints_us = range(self._elapsed_us + MAX_STEP_US, elapsed_us, MAX_STEP_US)
+        return bytes([Command.TIME]).join(self._step(step_us) for step_us in (*waypoints_us, elapsed_us))
 
     def _step(self, elapsed_us: int) -> bytes:
         frame = max(elapsed_us // self._config.frame_us, self._frame)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS, decay_table, pixel_leak_table
@@ -13,14 +14,43 @@ PIXEL_LEAK_TABLE = 0x200  # write-only; one word per tick of age
 DECAY_TABLE = 0x400  # write-only; leak, charge and fade from bit 0 up
 
 
+class Role(Enum):
+    CONSTANT = auto()  # reads as its `value`
+    SETTING = auto()  # holds what was written, for the blocks that have an input of its name
+    COUNTER = auto()  # reads a block's output of its name, which wraps; the host adds it up in its `stats`
+    STATUS = auto()  # reads a block's output of its name
+    COMMAND = auto()  # reads as a status does; a write is only a signal to act
+
+
 @dataclass(frozen=True)
 class Register:
     name: str
     address: int
-    access: str  # "rw" for a setting, "r" for a constant or a counter
+    role: Role
     meaning: str
     bits: Callable[[Config], int] = lambda _: 32
     value: Callable[[Config], int] = lambda _: 0  # after reset
+
+    @property
+    def access(self) -> str:
+        return "rw" if self.role in (Role.SETTING, Role.COMMAND) else "r"
+
+
+def register_table(*rows: Register) -> dict[str, Register]:
+    """The rows by name."""
+    table: dict[str, Register] = {}
+    for row in rows:
+        if row.address >= PIXEL_LEAK_TABLE:
+            raise ValueError(f"the register {row.name} lies among the tables")
+        for other in table.values():
+            if row.name == other.name or row.address == other.address:
+                raise ValueError(f"the registers {other.name} and {row.name} share a name or an address")
+        table[row.name] = row
+    return table
+
+
+def with_role(table: dict[str, Register], role: Role) -> list[Register]:
+    return [register for register in table.values() if register.role == role]
 
 
 def build_hash(config: Config) -> int:
@@ -32,23 +62,26 @@ def _state_bits(config: Config) -> int:
 
 
 # fmt: off
-REGISTERS = {register.name: register for register in (
-    Register("identity", 0, "r", "The text SRP1", value=lambda _: IDENTITY),
-    Register("build_hash", 1, "r", "CRC-32 of the build parameters", value=build_hash),
-    Register("sensor", 2, "r", "Height in bits 31:16, width in 15:0", value=lambda c: c.height << 16 | c.width),
-    Register("events", 3, "r", "Events taken in, dropped ones included"),
-    Register("dropped", 4, "r", "Events outside the sensor"),
-    Register("origin_us", 8, "rw", "Timestamp at which frame 1 starts"),
-    Register("frame_us", 9, "rw", "Frame period", lambda _: 24, lambda c: c.frame_us),
-    Register("dead_ticks", 10, "rw", "Dead time of a pixel", lambda c: c.stamp_bits, lambda c: c.dead_ticks),
-    Register("pixel_threshold", 11, "rw", "Potential that fires a pixel",
+REGISTERS = register_table(
+    Register("identity", 0, Role.CONSTANT, "The text SRP1", value=lambda _: IDENTITY),
+    Register("build_hash", 1, Role.CONSTANT, "CRC-32 of the build parameters", value=build_hash),
+    Register("sensor", 2, Role.CONSTANT, "Height in bits 31:16, width in 15:0",
+             value=lambda c: c.height << 16 | c.width),
+    Register("events", 3, Role.COUNTER, "Events taken in, dropped ones included"),
+    Register("dropped", 4, Role.COUNTER, "Events outside the sensor"),
+    Register("origin_us", 8, Role.SETTING, "Timestamp at which frame 1 starts"),
+    Register("frame_us", 9, Role.SETTING, "Frame period", lambda _: 24, lambda c: c.frame_us),
+    Register("dead_ticks", 10, Role.SETTING, "Dead time of a pixel", lambda c: c.stamp_bits, lambda c: c.dead_ticks),
+    Register("pixel_threshold", 11, Role.SETTING, "Potential that fires a pixel",
              lambda c: max(c.pixel_bits, 1), lambda c: c.pixel_threshold_code),
-    Register("weight", 12, "rw", "Current per refractory spike", _state_bits, lambda c: c.weight_code),
-    Register("threshold", 13, "rw", "Potential that fires a neuron", _state_bits, lambda c: c.threshold_code),
-    Register("lateral_weight", 14, "rw", "Current per firing neighbour", _state_bits, lambda c: c.lateral_weight_code),
-)}
+    Register("weight", 12, Role.SETTING, "Current per refractory spike", _state_bits, lambda c: c.weight_code),
+    Register("threshold", 13, Role.SETTING, "Potential that fires a neuron", _state_bits, lambda c: c.threshold_code),
+    Register("lateral_weight", 14, Role.SETTING, "Current per firing neighbour",
+             _state_bits, lambda c: c.lateral_weight_code),
+)
 # fmt: on
-SETTINGS = [register for register in REGISTERS.values() if register.access == "rw"]
+SETTINGS = with_role(REGISTERS, Role.SETTING)
+COUNTERS = with_role(REGISTERS, Role.COUNTER)
 
 
 def decay_words(config: Config) -> list[int]:

@@ -29,6 +29,11 @@ def record_words(config: Config) -> int:
     return -(-(2 * POSITION_BITS + 2 * config.bins * config.count_bits) // OUTPUT_BITS)
 
 
+def unwrap(reading: int, last_total: int, bits: int = OUTPUT_BITS) -> int:
+    """The total of a count that wraps, and that has risen by less than a full turn since `last_total`."""
+    return last_total + (reading - last_total) % 2**bits
+
+
 class InputEncoder:
     """Turns events on an unbounded clock into 64-bit input words."""
 
@@ -40,8 +45,8 @@ class InputEncoder:
         self.now_us = int(times[-1])
         words = pack_words(times[1:], events["x"], events["y"], kind)
         for gap in np.flatnonzero(np.diff(times) > MAX_STEP_US)[::-1]:
-            stones = np.arange(times[gap] + MAX_STEP_US, times[gap + 1], MAX_STEP_US)
-            words = np.insert(words, gap, pack_words(stones, 0, 0, Kind.TIME))
+            waypoints_us = np.arange(times[gap] + MAX_STEP_US, times[gap + 1], MAX_STEP_US)
+            words = np.insert(words, gap, pack_words(waypoints_us, 0, 0, Kind.TIME))
         return words
 
 
@@ -54,6 +59,19 @@ def pack_words(t: NDArray[np.int64], x: NDArray | int, y: NDArray | int, kind: N
     return words.view(np.uint64)
 
 
+def encode_proposals(config: Config, proposals: Proposals) -> NDArray[np.uint32]:
+    """A row of words for each, as the core sends them."""
+    places = np.stack([proposals["column"], proposals["row"]], axis=1)
+    bits = np.hstack([_bits(places, POSITION_BITS), _bits(proposals["counts"], config.count_bits)])
+    bits = np.pad(bits, [(0, 0), (0, record_words(config) * OUTPUT_BITS - bits.shape[1])])
+    return np.packbits(bits, axis=1, bitorder="little").view("<u4")
+
+
+def _bits(fields: NDArray, width: int) -> NDArray[np.uint8]:
+    records, count = fields.shape
+    return (fields[:, :, None] >> np.arange(width) & 1).astype(np.uint8).reshape(records, count * width)
+
+
 class OutputDecoder:
     """Turns the core's frames into proposals. A frame is its records, then its number, which wraps."""
 
@@ -63,7 +81,7 @@ class OutputDecoder:
 
     def decode(self, frame_words: NDArray[np.uint32]) -> Proposals:
         config = self._config
-        self.frame += (int(frame_words[-1]) - self.frame) % 2**OUTPUT_BITS
+        self.frame = unwrap(int(frame_words[-1]), self.frame)
         records = np.ascontiguousarray(frame_words[:-1], "<u4").reshape(-1, record_words(config))
         bits = np.unpackbits(records.view(np.uint8), axis=1, bitorder="little")
         proposals = np.empty(len(records), proposal_dtype(config))

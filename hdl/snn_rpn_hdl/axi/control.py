@@ -1,23 +1,26 @@
 """The wrapper's registers, and the guard on the core's."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.pipeline import delay, delay_flag
-from snn_rpn_hdl.registers import BUS, setting_ports
+from snn_rpn_hdl.registers import BUS, RegisterBank, connect_registers, register_ports, setting_ports
 from snn_rpn_hdl.timebase import TIME_BITS
 from snn_rpn_model.spec.axi import AXI_REGISTERS, STATUS_BITS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import REGISTERS
+
+# `Control` itself deals with these three. The wrapper's other registers are its ports, for the blocks around it.
+PORT_REGISTERS = [register for name, register in AXI_REGISTERS.items() if name not in ("run", "flush", "status")]
 
 
 class Control(wiring.Component):
     """Lets writes reach the core only while it is stopped. A stop resets it, as soon as no frame is half sent."""
 
     def __init__(self, config: Config) -> None:
+        self._config = config
         super().__init__(
             {
                 "bus": In(BUS),
@@ -35,20 +38,20 @@ class Control(wiring.Component):
                 "flushing": In(1),
                 "ready": In(1),
                 "started": In(1),
-                "untimed": In(32),
+                **register_ports(config, PORT_REGISTERS),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, bus = Module(), self.bus
-        run, stopped, refused = Signal(init=1), Signal(), Signal()
+        m.submodules.registers = registers = RegisterBank(self._config, AXI_REGISTERS, late_read=True)
+        run, stopped, refused = Signal(), Signal(), Signal()
         own = bus.address.matches(*(register.address for register in AXI_REGISTERS.values()))
         sets_core = delay_flag(m, bus.write & ~own)
-        sets_run, sets_flush, sets_origin, sets_frame_us = (
-            delay_flag(m, bus.write & (bus.address == (REGISTERS | AXI_REGISTERS)[name].address))
-            for name in ("run", "flush", "origin_us", "frame_us")
-        )
-        value = self.core.write_data
+        sets_origin = delay_flag(m, bus.write & (bus.address == REGISTERS["origin_us"].address))
+        sets_frame_us = delay_flag(m, bus.write & (bus.address == REGISTERS["frame_us"].address))
+        asks_stop = registers.written.run & ~registers.written_data[0]
+        asks_flush = registers.written.flush & registers.written_data[0]
 
         # The origin borrows the core's bus on a clock that AXI leaves free.
         m.d.comb += self.origin.ready.eq(~bus.write & ~self.read)
@@ -62,30 +65,29 @@ class Control(wiring.Component):
         with m.If(self.core.write & sets_origin):
             m.d.sync += self.origin_given.eq(1)
         with m.If(self.core.write & sets_frame_us):
-            m.d.sync += self.frame_us.eq(value)
+            m.d.sync += self.frame_us.eq(self.core.write_data)
 
         m.d.sync += [
             stopped.eq(~run & ~self.stopping),
             self.resets.eq(self.stopping & ~self.mid_frame & ~self.resets),
-            self.flush.eq(sets_flush & value[0] & self.running),
+            self.flush.eq(asks_flush & self.running),
         ]
         with m.If(self.resets):
             m.d.sync += [self.stopping.eq(0), self.origin_given.eq(0), self.frame_us.eq(self.frame_us.init)]
-        with m.If(sets_run):
-            m.d.sync += run.eq(value[0])
-            with m.If(~value[0]):
-                m.d.sync += [self.stopping.eq(1), stopped.eq(0), refused.eq(0)]
-        with m.If(self.partial | (sets_core & ~self.core.write) | (sets_flush & value[0] & ~self.running)):
+        with m.If(asks_stop):
+            m.d.sync += [self.stopping.eq(1), stopped.eq(0), refused.eq(0)]
+        with m.If(self.partial | (sets_core & ~self.core.write) | (asks_flush & ~self.running)):
             m.d.sync += refused.eq(1)
 
         live = ~self.stopping
         status = {"stopped": stopped, "ready": self.ready & live, "started": self.started & live, "refused": refused}
-        values = {"run": run, "flush": self.flush | self.flushing, "untimed": self.untimed}
-        values["status"] = Cat(status[name] for name in STATUS_BITS)
-        own_data = Signal(32, reset_less=True)
-        m.d.sync += own_data.eq(0)
-        for name, register in AXI_REGISTERS.items():
-            with m.If(self.core.address == register.address):
-                m.d.sync += own_data.eq(values[name])
-        m.d.comb += bus.read_data.eq(delay(m, own_data | self.core.read_data))
+        signals = {"run": run, "flush": self.flush | self.flushing, "status": Cat(status[name] for name in STATUS_BITS)}
+        connect_registers(m, registers, AXI_REGISTERS.values(), wiring.flipped(self), **signals)
+        m.d.comb += [
+            registers.bus.address.eq(bus.address),
+            registers.bus.write.eq(bus.write),
+            registers.bus.write_data.eq(bus.write_data),
+            # The core's answer is a clock behind, since its address goes through a register.
+            bus.read_data.eq(delay(m, delay(m, registers.bus.read_data) | self.core.read_data)),
+        ]
         return m

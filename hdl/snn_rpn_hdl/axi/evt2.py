@@ -1,8 +1,7 @@
 """Prophesee's EVT 2.0 words become the core's input words."""
 
-from typing import Any
-
 from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -24,7 +23,7 @@ class Evt2Decoder(wiring.Component):
             {"i": In(stream.Signature(INPUT_BITS["evt2"])), "o": Out(stream.Signature(INPUT_WORD)), "untimed": Out(32)}
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, word = Module(), data.View(data.StructLayout(EVT2_PIXEL_FIELDS), self.i.payload)
         m.submodules.output_slice = stage = RegisterSlice(INPUT_WORD)
         wiring.connect(m, stage.o, wiring.flipped(self.o))

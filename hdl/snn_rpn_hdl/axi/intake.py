@@ -1,9 +1,9 @@
 """From the input stream to the core."""
 
 from itertools import pairwise
-from typing import Any
 
 from amaranth import Cat, Module, Signal
+from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -30,10 +30,10 @@ class Intake(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         m.submodules.input_slice = port = RegisterSlice(INPUT_BITS[self._format])
-        stages: list[Any] = [port]
+        stages: list[wiring.Component] = [port]
         if self._format == "evt2":
             m.submodules.evt2 = decoder = Evt2Decoder()
             m.d.comb += self.untimed.eq(decoder.untimed)

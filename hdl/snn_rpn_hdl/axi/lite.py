@@ -1,8 +1,7 @@
 """AXI4-Lite to the core's register bus."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -32,7 +31,7 @@ class LiteBridge(wiring.Component):
     def __init__(self) -> None:
         super().__init__({**AXI_LITE, "bus": Out(BUS), "read": Out(1), "partial": Out(1)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, reading = Module(), Signal()
         free = ~self.awready & ~self.arready
         # A channel waits for its own response to be taken, which gives the other its turn.

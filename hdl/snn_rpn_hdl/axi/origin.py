@@ -1,8 +1,7 @@
 """Finds where frame 1 starts, for a camera whose clock starts anywhere."""
 
-from typing import Any
-
 from amaranth import Module, Signal
+from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -34,7 +33,7 @@ class OriginFinder(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, word = Module(), self.i.payload
         time, remainder = Signal(TIME_BITS, reset_less=True), Signal(len(self.frame_us), reset_less=True)
         steps = Signal(range(TIME_BITS), reset_less=True)

@@ -1,8 +1,8 @@
 """A stream stage that no signal passes straight through."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal, Value
+from amaranth.build import Platform
+from amaranth.hdl import ShapeLike
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,10 +13,10 @@ class RegisterSlice(wiring.Component):
     `i.ready` is low in reset, and from a clock after `open` falls.
     """
 
-    def __init__(self, shape: Any) -> None:
+    def __init__(self, shape: ShapeLike) -> None:
         super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape)), "open": In(1, init=1)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, holding = Module(), Signal()
         held, given = (Signal(len(Value.cast(self.i.payload)), reset_less=True, name=n) for n in ("held", "given"))
         waiting, moves = holding | (self.i.valid & self.i.ready), self.o.ready | ~self.o.valid

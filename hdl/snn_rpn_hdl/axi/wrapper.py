@@ -1,18 +1,18 @@
 """The top of the exported IP."""
 
-from typing import Any
-
 from amaranth import ClockDomain, DomainRenamer, Module, Signal
+from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.axi.control import Control
+from snn_rpn_hdl.axi.control import PORT_REGISTERS, Control
 from snn_rpn_hdl.axi.intake import Intake
 from snn_rpn_hdl.axi.lite import AXI_LITE, LiteBridge
 from snn_rpn_hdl.axi.origin import OriginFinder
 from snn_rpn_hdl.axi.register_slice import RegisterSlice
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.pipeline import delay_flag
+from snn_rpn_hdl.registers import connect_registers
 from snn_rpn_hdl.tokens import OUTPUT_WORD
 from snn_rpn_model.spec.axi import INPUT_BITS
 from snn_rpn_model.spec.config import Config
@@ -22,7 +22,7 @@ from snn_rpn_model.spec.words import OUTPUT_BITS
 class AxiWrapper(wiring.Component):
     """A core behind AXI ports, with every output a register. It runs from reset on, so it needs no processor."""
 
-    def __init__(self, config: Config, input_format: str, core: Any = None) -> None:
+    def __init__(self, config: Config, input_format: str, core: wiring.Component | None = None) -> None:
         self._config, self._format = config, input_format
         self._core = core  # any component with the signature of `Core`
         super().__init__(
@@ -40,7 +40,7 @@ class AxiWrapper(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         # One clock. `inner` is what a stop resets too: all but the register port and the words on their way out.
         m.domains.sync, m.domains.inner = outer, inner = ClockDomain("sync"), ClockDomain("inner")
@@ -62,13 +62,13 @@ class AxiWrapper(wiring.Component):
         wiring.connect(m, origin.origin, control.origin)
         wiring.connect(m, intake.o, origin.i)
         wiring.connect(m, origin.o, core.i)
+        connect_registers(m, control, PORT_REGISTERS, intake, origin)
         m.d.comb += [
             control.read.eq(lite.read),
             control.partial.eq(lite.partial),
             control.ready.eq(delay_flag(m, ~core.clearing & ~control.resets)),
             control.started.eq(origin.started),
             control.flushing.eq(intake.flushing),
-            control.untimed.eq(intake.untimed),
             origin.given.eq(control.origin_given),
             origin.frame_us.eq(control.frame_us),
             intake.open.eq(control.running & control.ready),

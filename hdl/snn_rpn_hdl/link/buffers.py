@@ -1,8 +1,7 @@
 """The two buffers that make a lossy line carry every byte once, in order."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -31,7 +30,7 @@ class Inbox(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, packets = Module(), self.packets
         ring = Ring(m, 8, self._depth)
         checked, overrun = Signal.like(ring.written), Signal()
@@ -77,7 +76,7 @@ class Outbox(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, header = Module(), self.packets.header
         ring = Ring(m, 32, self._depth, len(self.position))
         self._fill(m, ring)

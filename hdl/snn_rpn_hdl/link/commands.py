@@ -1,8 +1,7 @@
 """The host's commands become the core's input words and register accesses."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -30,7 +29,7 @@ class Interpreter(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, config, byte = Module(), self._config, self.i.payload
         value, operand = Signal(32, reset_less=True), Signal(8 * pixel_bytes(config), reset_less=True)
         kind, writes = Signal(Kind), Signal()

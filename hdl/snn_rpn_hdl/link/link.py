@@ -1,9 +1,9 @@
 """The whole link: two pins on one side, and the core's streams and bus on the other."""
 
 from fractions import Fraction
-from typing import Any
 
-from amaranth import Module, Mux, ResetInserter, Signal
+from amaranth import Module, ResetInserter, Signal, Value
+from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,11 +11,14 @@ from snn_rpn_hdl.link.buffers import Inbox, Outbox
 from snn_rpn_hdl.link.commands import Interpreter
 from snn_rpn_hdl.link.packets import PacketReceiver, PacketSender
 from snn_rpn_hdl.link.uart import UartReceiver, UartTransmitter
-from snn_rpn_hdl.pipeline import delay, delay_flag
-from snn_rpn_hdl.registers import BUS
+from snn_rpn_hdl.pipeline import delay_flag
+from snn_rpn_hdl.registers import BUS, RegisterBank, connect_registers, register_ports, share_bus
 from snn_rpn_hdl.tokens import INPUT_WORD, OUTPUT_WORD
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.link import LINK_REGISTERS
+
+# The link counts its own errors. Its other registers are ports, for the blocks around it.
+PORT_REGISTERS = [register for name, register in LINK_REGISTERS.items() if name != "link_errors"]
 
 
 class Link(wiring.Component):
@@ -33,12 +36,11 @@ class Link(wiring.Component):
                 "frames": In(stream.Signature(OUTPUT_WORD)),
                 "bus": Out(BUS),
                 "core_ready": In(1),
-                "listen": Out(1),
-                "sensor_dropped": In(32),
+                **register_ports(config, PORT_REGISTERS),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, in_session = Module(), ResetInserter(self.closed)
         m.submodules.uart_receiver = uart_receiver = UartReceiver(self._bit_clocks)
         m.submodules.receiver = receiver = PacketReceiver()
@@ -57,7 +59,7 @@ class Link(wiring.Component):
         wiring.connect(m, wiring.flipped(self.frames), outbox.frames)
         wiring.connect(m, outbox.o, sender.i)
         wiring.connect(m, sender.o, uart_transmitter.i)
-        self._share_bus(m, interpreter.bus, damaged=packets.ends & ~packets.sound)
+        self._add_registers(m, interpreter.bus, damaged=packets.ends & ~packets.sound)
 
         attempt, flags = Signal(), packets.header.flags
         with m.If(packets.sound):
@@ -78,23 +80,15 @@ class Link(wiring.Component):
         ]
         return m
 
-    def _share_bus(self, m: Module, bus: Any, damaged: Any) -> None:
-        """Lays the link's registers over the core's, which reads as zero at their addresses."""
-        errors = Signal(LINK_REGISTERS["link_errors"].bits(self._config))
-        values = {"listen": self.listen, "sensor_dropped": self.sensor_dropped, "link_errors": errors}
-        chosen = {name: delay(m, bus.address == register.address) for name, register in LINK_REGISTERS.items()}
-        read_data = self.bus.read_data
-        for name, value in values.items():
-            read_data |= Mux(chosen[name], value, 0)
-        m.d.comb += [
-            self.bus.address.eq(bus.address),
-            self.bus.write.eq(bus.write),
-            self.bus.write_data.eq(bus.write_data),
-            bus.read_data.eq(read_data),
-        ]
-        with m.If(bus.write & chosen["listen"]):
-            m.d.sync += self.listen.eq(bus.write_data[0])
-        with m.If(delay_flag(m, damaged)):
-            m.d.sync += errors.eq(errors + 1)
+    def _add_registers(self, m: Module, bus: wiring.PureInterface, damaged: Value) -> None:
+        """Lays the link's registers over the core's."""
+        registers = RegisterBank(self._config, LINK_REGISTERS, late_read=True)
+        m.submodules.registers = ResetInserter(self.closed)(registers)
+        share_bus(m, bus, self.bus, registers.bus)
+
+        errors, counts = Signal.like(registers.link_errors), delay_flag(m, damaged)
         with m.If(self.closed):
-            m.d.sync += [self.listen.eq(0), errors.eq(0)]
+            m.d.sync += errors.eq(0)
+        with m.Elif(counts):
+            m.d.sync += errors.eq(errors + 1)
+        connect_registers(m, registers, LINK_REGISTERS.values(), wiring.flipped(self), link_errors=errors)

@@ -1,10 +1,11 @@
 """Bytes become checked packets, and packets bytes."""
 
 from enum import IntEnum
-from typing import Any
 
 from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
+from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
+from amaranth.lib.crc import Processor
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
@@ -29,7 +30,7 @@ RECEIVED_PACKETS = wiring.Signature(
 )
 
 
-def _crc(m: Module, restart: Value, valid: Value, byte: Value) -> Any:
+def _crc(m: Module, restart: Value, valid: Value, byte: Value) -> Processor:
     crc = CRC32_ISO_HDLC(data_width=8).create()
     m.submodules.crc = ResetInserter(restart)(crc)  # its own `start` costs a multiplexer per bit
     m.d.comb += [crc.valid.eq(valid), crc.data.eq(byte)]
@@ -42,7 +43,7 @@ class PacketReceiver(wiring.Component):
     def __init__(self) -> None:
         super().__init__({"i": In(RECEIVED_BYTES), "o": Out(RECEIVED_PACKETS)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, o, raw = Module(), self.o, self.i.payload
         escaped = Signal()
         with m.If(self.i.valid):
@@ -92,7 +93,7 @@ class PacketSender(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         part, index = Signal(_Part), Signal(range(4))  # every part but the delimiter is made of 4-byte words
         byte, escapes, digests, prompted = Signal(8, reset_less=True), Signal(), Signal(), Signal()

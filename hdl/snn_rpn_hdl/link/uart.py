@@ -1,9 +1,9 @@
 """Eight data bits, no parity, one stop bit."""
 
 from fractions import Fraction
-from typing import Any
 
 from amaranth import Cat, Module, Signal
+from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
@@ -21,7 +21,7 @@ class UartReceiver(wiring.Component):
         self._bit_clocks = bit_clocks
         super().__init__({"rx": In(1, init=1), "o": Out(RECEIVED_BYTES)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, line, idle = Module(), Signal(), Signal(init=1)
         m.submodules.synchroniser = FFSynchronizer(self.rx, line, init=1)
         samples = pace(m, self._bit_clocks, hold=idle)
@@ -44,7 +44,7 @@ class UartTransmitter(wiring.Component):
         self._bit_clocks = bit_clocks
         super().__init__({"i": In(stream.Signature(8)), "tx": Out(1, init=1)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         bits = Signal(9)  # still to go, up to the stop bit
         sending = delay_flag(m, bits.any())

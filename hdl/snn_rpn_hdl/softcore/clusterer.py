@@ -1,18 +1,19 @@
 """The clustering layer: a processor between two streams, with its registers."""
 
 from enum import IntEnum
-from typing import Any
 
 from amaranth import Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.pipeline import delay, delay_flag
-from snn_rpn_hdl.registers import BUS
-from snn_rpn_hdl.softcore.processor import Firmware, Processor
+from snn_rpn_hdl.registers import BUS, RegisterBank, connect_registers
+from snn_rpn_hdl.softcore.processor import PORT_ADDRESS_BITS, Firmware, Processor
 from snn_rpn_hdl.tokens import OUTPUT_WORD
+from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.softcore import CLUSTERING_SETTINGS, SOFTCORE_REGISTERS
+from snn_rpn_model.spec.registers import Role
+from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
 
 
 class Port(IntEnum):
@@ -20,7 +21,7 @@ class Port(IntEnum):
 
     WORD = 0  # a read takes a word from the input; a write sends one
     LAST = 1  # a read tells whether the next word ends its frame; a write sends the word that ends a frame
-    SETTINGS = 16  # and up, in the order of the register table
+    SETTINGS = 2 ** (PORT_ADDRESS_BITS - 1)  # and up, in the order of their table
 
 
 class Clusterer(wiring.Component):
@@ -34,7 +35,7 @@ class Clusterer(wiring.Component):
         words = stream.Signature(OUTPUT_WORD)
         super().__init__({"i": In(words), "o": Out(words), "bus": In(BUS), "busy": Out(1)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         m.submodules.processor = processor = Processor(self._firmware)
         ports = processor.ports
@@ -60,33 +61,22 @@ class Clusterer(wiring.Component):
         working = Signal()
         with m.If(moves):
             m.d.sync += working.eq(~(ports.write & is_last))
-        settings = self._registers(m, slowest_frame_clocks=_longest_run(m, working))
+        m.submodules.registers = registers = RegisterBank(self._config, SOFTCORE_REGISTERS)
+        wiring.connect(m, wiring.flipped(self.bus), registers.bus)
+        readings = [register for register in SOFTCORE_REGISTERS.values() if register.role != Role.SETTING]
+        connect_registers(m, registers, readings, slowest_frame_clocks=_longest_run(m, working))
+
         setting = Signal(32)
         with m.Switch(ports.address):
-            for address, register in enumerate(settings, Port.SETTINGS):
+            for address, row in enumerate(CLUSTERING_SETTINGS, Port.SETTINGS):
                 with m.Case(address):
-                    m.d.comb += setting.eq(register)
+                    m.d.comb += setting.eq(getattr(registers, row.name))
         m.d.comb += [
             ports.ready.eq(is_setting | Mux(ports.write, ~self.o.valid, has_word)),
             ports.read_data.eq(Mux(is_setting, setting, Mux(is_last, word.last, word.data))),
             self.busy.eq(self.i.valid | has_word | working | self.o.valid),
         ]
         return m
-
-    def _registers(self, m: Module, **values: Any) -> list[Signal]:
-        """Serves the bus, with 0 at every address that is not its own. Returns the settings."""
-        config, bus = self._config, self.bus
-        write_data = delay(m, bus.write_data)
-        for register in CLUSTERING_SETTINGS:
-            values[register.name] = Signal(register.bits(config), init=register.value(config), name=register.name)
-            with m.If(delay_flag(m, bus.write & (bus.address == register.address))):
-                m.d.sync += values[register.name].eq(write_data)
-        m.d.sync += bus.read_data.eq(0)
-        with m.Switch(bus.address):
-            for name, register in SOFTCORE_REGISTERS.items():
-                with m.Case(register.address):
-                    m.d.sync += bus.read_data.eq(values.get(name, register.value(config)))
-        return [values[register.name] for register in CLUSTERING_SETTINGS]
 
 
 def _longest_run(m: Module, flag: Signal) -> Signal:

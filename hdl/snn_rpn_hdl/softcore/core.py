@@ -1,13 +1,13 @@
 """The whole network: events in, each frame's boxes out."""
 
-from typing import Any
-
 from amaranth import Module
+from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.fabric import FAST, Fabric
+from snn_rpn_hdl.registers import share_bus
 from snn_rpn_hdl.softcore.clusterer import Clusterer
 from snn_rpn_hdl.softcore.processor import Firmware
 from snn_rpn_model.spec.config import Config
@@ -24,7 +24,7 @@ class SoftCore(wiring.Component):
         self._core, self._clusterer = Core(config, fabric), Clusterer(config, firmware)
         super().__init__({**self._core.signature.members, "network_ready": Out(1)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         m.submodules.core = core = self._core
         m.submodules.clusterer = clusterer = self._clusterer
@@ -36,8 +36,6 @@ class SoftCore(wiring.Component):
             self.i.ready.eq(core.i.ready & (self.i.valid | ~clusterer.busy)),
             self.network_ready.eq(core.i.ready),
             self.clearing.eq(core.clearing),
-            self.bus.read_data.eq(core.bus.read_data | clusterer.bus.read_data),
         ]
-        for bus in (core.bus, clusterer.bus):
-            m.d.comb += [getattr(bus, name).eq(getattr(self.bus, name)) for name in ("address", "write", "write_data")]
+        share_bus(m, self.bus, core.bus, clusterer.bus)
         return m

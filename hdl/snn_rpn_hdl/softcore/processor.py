@@ -1,14 +1,16 @@
 """A VexRiscv pipeline whose two caches are replaced by the memories themselves, so that it never misses."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Array, Cat, ClockSignal, Const, Instance, Module, Mux, Signal
+from amaranth import Array, Cat, ClockSignal, Const, Instance, Module, Mux, Signal, Value
+from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.memories import UNINITIALISED
 from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS
 
 # `snn_rpn_boards.netlist` makes this module. Its ports include those of the caches, under these prefixes.
 CPU_MODULE = "snn_rpn_cpu"
@@ -28,7 +30,7 @@ CPU_OUTPUTS = (
 
 PREFETCH_WORDS = 8  # fetched past the last jump and thrown away, but an X among them would reach the program counter
 PORT_BASE = 1 << 31
-PORT_ADDRESS_BITS = 5
+PORT_ADDRESS_BITS = 1 + (len(CLUSTERING_SETTINGS) - 1).bit_length()  # the upper half holds the settings
 # As the processor sees it. It tries an access again and again, until `ready` is high in the same clock as `valid`.
 PORTS = wiring.Signature(
     {
@@ -54,7 +56,7 @@ class Processor(wiring.Component):
         self._firmware = firmware
         super().__init__({"ports": Out(PORTS)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         # A ResetInserter does not reach into an instance, but it does reach this register.
         starting = Signal(init=1)
@@ -67,7 +69,7 @@ class Processor(wiring.Component):
         m.submodules.cpu = Instance(CPU_MODULE, **pins)
         return m
 
-    def _code_memory(self, m: Module) -> dict[str, Any]:
+    def _code_memory(self, m: Module) -> dict[str, Value]:
         code = self._firmware.code
         m.submodules.code = memory = Memory(shape=32, depth=len(code) + PREFETCH_WORDS, init=code)
         reader = memory.read_port()
@@ -83,7 +85,7 @@ class Processor(wiring.Component):
             "decode_data": decoded,
         }
 
-    def _data_memory(self, m: Module, running: Any) -> dict[str, Any]:
+    def _data_memory(self, m: Module, running: Value) -> dict[str, Value]:
         """Reads in the execute stage, and writes two stages later. A load that a store overtakes so is done again."""
         m.submodules[UNINITIALISED] = memory = Memory(shape=32, depth=self._firmware.data_words, init=[])
         writer, reader, ports = memory.write_port(granularity=8), memory.read_port(), self.ports

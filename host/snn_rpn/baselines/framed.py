@@ -45,4 +45,7 @@ class Framed(ABC):
     def _boxes(self, found: Rectangles) -> Boxes:
         """Neither method ranks its boxes, so each has a score of 1."""
         frame_us = self._config.frame_us
-        return np.array([(frame, self._origin_us + (frame - 1) * frame_us, *box, 1) for frame, *box in found], BOX)
+        boxes = np.zeros(len(found), BOX)
+        boxes["frame"], boxes["x"], boxes["y"], boxes["w"], boxes["h"] = np.reshape(found, (-1, 5)).T
+        boxes["t_us"], boxes["score"] = self._origin_us + (boxes["frame"] - 1) * frame_us, 1
+        return boxes

@@ -10,11 +10,10 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.link import LINK_REGISTERS, WordSorter, read_command, write_command
 from snn_rpn_model.spec.presets import PRESETS, preset
-from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, build_hash, register_writes
+from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, Role, build_hash, register_writes, with_role
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, softcore_writes
+from snn_rpn_model.spec.words import unwrap
 
-_REGISTERS = REGISTERS | LINK_REGISTERS
-_COUNTERS = ("events", "dropped", "sensor_dropped", "link_errors")
 Frame = NDArray[np.uint32]
 
 
@@ -25,9 +24,11 @@ class Session:
         self.transport, self._config = transport, config
         self._words = WordSorter()
         self._replies_due = 0
-        self._counts = dict.fromkeys(_COUNTERS, 0)
         self._check_build()
         self.sends_boxes = self.read(SOFTCORE_REGISTERS["sends_boxes"].address) == [1]
+        registers = REGISTERS | LINK_REGISTERS | (SOFTCORE_REGISTERS if self.sends_boxes else {})
+        self._counters = with_role(registers, Role.COUNTER)
+        self._counts = {counter.name: 0 for counter in self._counters}
         for address, value in register_writes(config, origin_us) + softcore_writes(config) * self.sends_boxes:
             self.write(address, value)
 
@@ -38,8 +39,9 @@ class Session:
         return self._counts | {"link_errors": link_errors, "link_retries": self.transport.retries}
 
     def update_stats(self) -> None:
-        for name, count in zip(_COUNTERS, self.read(*(_REGISTERS[name].address for name in _COUNTERS)), strict=True):
-            self._counts[name] += (count - self._counts[name]) % 2 ** _REGISTERS[name].bits(self._config)
+        readings = self.read(*(counter.address for counter in self._counters))
+        for counter, reading in zip(self._counters, readings, strict=True):
+            self._counts[counter.name] = unwrap(reading, self._counts[counter.name], counter.bits(self._config))
 
     def write(self, address: int, value: int) -> None:
         """Takes effect before anything that is sent or read later."""

@@ -20,7 +20,7 @@ from snn_rpn_boards.netlist import cpu_licence, to_rtlil
 from snn_rpn_boards.tools import progress
 from snn_rpn_boards.verilog import to_verilog
 from snn_rpn_hdl.axi.wrapper import AxiWrapper
-from snn_rpn_model.spec import axi, registers, softcore, tables, words
+from snn_rpn_model.spec import axi, formats, registers, softcore, tables, words
 from snn_rpn_model.spec.config_file import to_toml
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_sim.vectors import Vectors, make_vectors
@@ -50,7 +50,7 @@ def render(template: str, ip: Ip, **values: Any) -> str:
         keep_trailing_newline=True,
     )
     templates.filters["placed"] = _placed
-    spec = {"axi": axi, "core": registers, "softcore": softcore, "tables": tables, "words": words}
+    spec = {"axi": axi, "core": registers, "formats": formats, "softcore": softcore, "tables": tables, "words": words}
     names = {"name": ip.name, "NAME": ip.name.upper(), "version": version("snn-rpn")}
     return templates.get_template(f"{template}.j2").render(ip=ip, config=ip.config, **spec, **names, **values)
 
@@ -90,10 +90,11 @@ def _vector_files(ip: Ip, vectors: Vectors) -> dict[str, list[str]]:
     """The closing flush is not among the inputs: the testbench asks for it by register."""
     input_digits = axi.INPUT_BITS[ip.input_format] // 4
     outputs = [(n == len(packet), word) for packet in vectors.packets for n, word in enumerate(packet, 1)]
-    boxes = vectors.boxes[["frame", "x", "y", "w", "h", "score"]].tolist()
+    names = ["frame", *(field.name for field in formats.BOX_FIELDS)]
+    row = ",".join(["{}", *(f"{{:.{field.decimals}f}}" for field in formats.BOX_FIELDS)])
     return {
         "settings.mem": [f"{offset:04x}{value:08x}" for offset, value in ip.writes],
         "input.mem": [f"{word:0{input_digits}x}" for word in vectors.inputs[:-1]],
         "output.mem": [f"{last:d}{word:08x}" for last, word in outputs],
-        "boxes.csv": ["frame,x,y,w,h,score", *("{},{},{},{},{},{:.2f}".format(*box) for box in boxes)],
+        "boxes.csv": [",".join(names), *(row.format(*box) for box in vectors.boxes[names].tolist())],
     }

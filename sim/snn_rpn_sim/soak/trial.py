@@ -13,7 +13,6 @@ from traceback import format_exception
 import numpy as np
 
 from snn_rpn_hdl.core import Core
-from snn_rpn_hdl.registers import COUNTERS
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import OUTSIDE, Proposals
@@ -93,7 +92,7 @@ def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
 
     events = episode.events[episode.kinds == Kind.EVENT]
     dropped = np.count_nonzero((events["x"] >= episode.config.width) | (events["y"] >= episode.config.height))
-    for name, count in zip(COUNTERS, (len(events), dropped), strict=True):
+    for name, count in {"events": len(events), "dropped": dropped}.items():
         if harness.read(name) != count:
             raise CoreFault(f"the register {name} holds {harness.read(name)}, not {count}")
     totals["events"] += len(events)

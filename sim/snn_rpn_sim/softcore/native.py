@@ -7,9 +7,9 @@ import numpy as np
 
 from snn_rpn_boards.firmware import clustering_sources
 from snn_rpn_boards.tools import cached, run_tool
+from snn_rpn_model.spec.clustering import setting_codes
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import BOX, Boxes, Proposals
-from snn_rpn_model.spec.softcore import BOX_FIELDS, CLUSTERING_SETTINGS
+from snn_rpn_model.spec.formats import BOX, BOX_CODES, Boxes, Proposals, boxes_from_codes
 from snn_rpn_sim.softcore.records import frame_words
 
 # An overflow, or an index outside an array, stops the process.
@@ -34,14 +34,13 @@ class NativeClustering:
 
     def restart(self, config: Config) -> None:
         self._config = config
-        self._settings = np.array([register.value(config) for register in CLUSTERING_SETTINGS], np.int32)
+        self._settings = np.array(setting_codes(config), np.int32)
         self._library.snn_clustering_reset(self._state.ctypes)
 
     def feed(self, proposals: Proposals) -> Boxes:
-        rows, room = [], np.empty((2 * len(proposals), len(BOX_FIELDS)), np.int32)
+        boxes, room = [np.empty(0, BOX)], np.empty(2 * len(proposals), BOX_CODES)
         for frame, words in zip(np.unique(proposals["frame"]), frame_words(self._config, proposals), strict=True):
             state, settings = self._state.ctypes, self._settings.ctypes
             count = self._library.run_frame(state, settings, words.ctypes, len(words), room.ctypes)
-            t_us = (frame - 1) * self._config.frame_us
-            rows += [(frame, t_us, *box, percent / 100) for *box, percent in room[:count].tolist()]
-        return np.array(rows, BOX)
+            boxes.append(boxes_from_codes(room[:count], frame, self._config.frame_us, 0))
+        return np.concatenate(boxes)

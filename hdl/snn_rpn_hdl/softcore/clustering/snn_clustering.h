@@ -13,16 +13,11 @@
 
 #include <stdint.h>
 
-#include "snn_clustering_config.h"
+#include "snn_clustering_config.h" /* with snn_settings and snn_box */
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct {
-    int32_t x, y, w, h; /* x and y are the top-left pixel */
-    int32_t score;      /* in percent */
-} snn_box;
 
 typedef void snn_box_sink(void *context, const snn_box *box);
 typedef struct snn_clustering snn_clustering;
@@ -41,8 +36,6 @@ void snn_clustering_end_frame(snn_clustering *clustering, const snn_settings *se
 
 #define SNN_NEURONS (SNN_COLUMNS * SNN_ROWS)
 #define SNN_MOST_BINS (SNN_BINS * (SNN_COLUMNS > SNN_ROWS ? SNN_COLUMNS : SNN_ROWS))
-#define SNN_MOST_PIECES (SNN_NEURONS / 20 > 60 ? SNN_NEURONS / 20 : 60)
-#define SNN_MAX_CUT_DEPTH 3
 
 typedef struct {
     snn_place at[2]; /* column and row */

@@ -1,7 +1,7 @@
 /* Proposals that touch in one frame form a group. Without counts, the union of a group's windows is its box. */
 #include "snn_private.h"
 
-enum { PITCH = SNN_COLUMNS + 2, EVEN_ODDS_WINDOWS = 2 };
+enum { PITCH = SNN_COLUMNS + 2 };
 
 static inline uint8_t *fired_at(snn_clustering *c, int32_t column, int32_t row) {
     return &c->fired[(row + 1) * PITCH + column + 1];
@@ -71,7 +71,7 @@ static void gather(snn_clustering *c, int32_t column, int32_t row, snn_group *gr
 
 #if !SNN_BINS
 static void unite_windows(const snn_group *group, const snn_settings *settings, snn_box_sink *sink, void *context) {
-    snn_box box;
+    snn_box box = {0};
     box.x = group->first[X] * SNN_STRIDE;
     box.y = group->first[Y] * SNN_STRIDE;
     box.w = least(group->last[X] * SNN_STRIDE + SNN_WINDOW, SNN_WIDTH) - box.x;

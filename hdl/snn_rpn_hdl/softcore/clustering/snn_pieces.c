@@ -7,7 +7,7 @@
 
 #if SNN_BINS
 
-enum { VALLEY_DOUBT = 3, LEAST_SPIKES = 2, VALLEY_MARGIN = SNN_BINS + 1 };
+enum { VALLEY_MARGIN = SNN_BINS + 1 };
 
 /* Spikes by bin along one axis. */
 typedef struct {

@@ -5,9 +5,7 @@
 #include <stdbool.h>
 
 #include "snn_clustering.h"
-
-enum { X, Y };
-enum { FRACTION_BITS = 8, ONE = 1 << FRACTION_BITS }; /* of a share, and of a position in pixels */
+#include "snn_constants.h"
 
 typedef char right_shifts_must_keep_the_sign[-3 >> 1 == -2 ? 1 : -1];
 

@@ -3,8 +3,6 @@
 
 #if SNN_BINS
 
-enum { EVIDENCE_FRAMES = 4, LIFE_PER_SIGHTING = 2, LIFE_TO_SHARE = 4, TRAVEL_FRAMES = 128 };
-
 static inline int32_t magnitude(int32_t value) { return value < 0 ? -value : value; }
 static inline int32_t size(const snn_corners *box, int axis) { return box->high[axis] - box->low[axis]; }
 
@@ -157,7 +155,7 @@ static void update(snn_track *track, const snn_settings *settings) {
         journey = most(journey, most(least(low_way, high_way), -most(low_way, high_way)));
     }
     if (journey >= settings->travel_px * ONE && track->life == settings->memory_frames) {
-        track->vouched = TRAVEL_FRAMES;
+        track->vouched = TRUSTED_FRAMES;
         track->start = track->box;
     }
 }
@@ -183,7 +181,7 @@ static void report(const snn_track *track, const snn_settings *settings, snn_box
     int32_t evidence = track->evidence, enough = EVIDENCE_FRAMES * settings->min_spikes;
     /* Far fewer spikes than usual are the wake of an object that has gone. */
     if (!track->spikes || 4 * EVIDENCE_FRAMES * track->spikes < evidence) return;
-    snn_box box;
+    snn_box box = {0};
     whole_pixels(track, X, &box.x, &box.w);
     whole_pixels(track, Y, &box.y, &box.h);
     int32_t area = box.w * box.h;

@@ -8,8 +8,7 @@ static snn_clustering clustering;
 
 static void send_box(void *context, const snn_box *box) {
     (void)context;
-    PORT_WORD = (uint32_t)box->x << BOX_X | (uint32_t)box->y << BOX_Y;
-    PORT_WORD = (uint32_t)box->w << BOX_W | (uint32_t)box->h << BOX_H | (uint32_t)box->score << BOX_SCORE;
+    write_box(box);
 }
 
 __attribute__((noreturn, used)) static void run(void) {
