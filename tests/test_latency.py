@@ -11,7 +11,10 @@ from snn_rpn_hdl.convolution import Convolution
 from snn_rpn_hdl.core import QUIET_CLOCKS, Core
 from snn_rpn_hdl.fabric import COMPACT, FAST
 from snn_rpn_hdl.neurons import Sweeper
+from snn_rpn_hdl.proposals import ProposalBuffer
+from snn_rpn_hdl.timebase import Timebase
 from snn_rpn_hdl.tokens import Token
+from snn_rpn_hdl.windows import WindowIndex
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.words import Kind, record_words
 from snn_rpn_sim.parts import parts
@@ -76,7 +79,21 @@ def measure(config, fabric):
     simulator.add_clock(1e-8)
     simulator.add_testbench(bench)
     simulator.run()
-    return {name: clock for name, (clock,) in latencies.items()}
+    clocks = {name: clock for name, (clock,) in latencies.items()}
+    check_published_latencies(fragment, fabric, clocks)
+    return clocks
+
+
+def check_published_latencies(fragment, fabric, clocks):
+    def published(*kinds):
+        return sum(next(parts(fragment, kind))[0].latency for kind in kinds)
+
+    to_pixel, to_neuron = published(Timebase, refractory.Refractory), published(WindowIndex, Convolution)
+    to_end = published(ProposalBuffer) + 1  # the timebase takes a clock to close a frame
+    waits = range(fabric.pixel_ram.interval)  # for a turn at the pixels' memory
+    assert clocks["pixel"] - to_pixel in waits
+    assert clocks["neuron"] - clocks["pixel"] == to_neuron
+    assert clocks["empty"] - (to_pixel + to_neuron + to_end) in waits
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,16 @@
 import math
 from enum import IntEnum
 from fractions import Fraction
-from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.pacing import pace
-from snn_rpn_hdl.pipeline import delay, delay_flag
 from snn_rpn_hdl.ring import Ring
+from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_hdl.tokens import INPUT_WORD
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.words import INPUT_FIELDS, Kind
@@ -45,14 +45,14 @@ class AerReceiver(wiring.Component):
         self._config, self._clock_hz = config, clock_hz
         super().__init__(
             {
-                "request": In(1, init=1),
-                "acknowledge": Out(1, init=1),
-                "data": In(aer_data_bits(config)),
-                "o": Out(stream.Signature(_bus_word(config), always_ready=True)),
+                "request": In(1, init=1),  # from the sensor, active low and asynchronous
+                "acknowledge": Out(1, init=1),  # to the sensor, active low
+                "data": In(aer_data_bits(config)),  # the sensor's address wires
+                "o": Out(stream.Signature(_bus_word(config), always_ready=True)),  # each row and column
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, released = Module(), Signal()
         m.submodules.synchroniser = FFSynchronizer(self.request, released, init=1)
         # By the time that the request has crossed, this sample was taken a whole clock or more after it.
@@ -90,14 +90,14 @@ class AerStamper(wiring.Component):
         self._config, self._clock_hz, self._depth = config, clock_hz, depth
         super().__init__(
             {
-                "i": In(stream.Signature(_bus_word(config), always_ready=True)),
-                "o": Out(stream.Signature(INPUT_WORD)),
-                "listen": In(1),
-                "dropped": Out(32),
+                "i": In(stream.Signature(_bus_word(config), always_ready=True)),  # each row and column
+                "o": Out(stream.Signature(INPUT_WORD)),  # events and TIME words, for the core
+                "listen": In(1),  # lets time run and events in
+                "dropped": Out(32),  # counts the events that found no room
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         entry = data.StructLayout({"address": len(self.i.payload.address), "t": LAP_BITS, "kind": _Entry})
         ring = Ring(m, entry, self._depth)

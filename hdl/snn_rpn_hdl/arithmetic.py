@@ -1,10 +1,10 @@
 """Small operators, spelled so that they stay fast and out of the DSP blocks."""
 
-from typing import Any
-
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS
+
+MULTIPLY_LATENCY = 1
 
 
 def times(value: Value, constant: int) -> Value:
@@ -20,7 +20,7 @@ def times(value: Value, constant: int) -> Value:
 
 
 def multiply(m: Module, a: Value, b: Value) -> Value:
-    """A product for a DSP block. Latency 1; both operands should come from registers."""
+    """A product for a DSP block, `MULTIPLY_LATENCY` later. Both operands should come from registers."""
     # Without `keep`, Yosys merges this register into a neighbouring iCE40 DSP, and can lose the product.
     product = Signal(len(a) + len(b), reset_less=True, attrs={"keep": 1})
     m.d.sync += product.eq(a * b)
@@ -51,7 +51,7 @@ def round_product(product: Value) -> Value:
     return (product + (1 << (COEFFICIENT_FRACTION_BITS - 1)))[COEFFICIENT_FRACTION_BITS:]
 
 
-def pick(choices: list[tuple[Any, Any]]) -> Value:
+def pick(choices: list[tuple[Value, Value]]) -> Value:
     """The value whose flag is set, or 0. At most one may be."""
     terms: list[Value] = [Mux(flag, value, 0) for flag, value in choices]
     while len(terms) > 1:

@@ -13,14 +13,22 @@ from snn_rpn_model.spec.config import Config
 
 
 class Banking:
+    """Each engine has a bank of `depth` neurons, in rows of `pitch`."""
+
     def __init__(self, config: Config) -> None:
         self.split_x, self.split_y = int(config.engines > 1), int(config.engines > 2)  # parity bits
         self.parities = [(x, y) for y in range(1 + self.split_y) for x in range(1 + self.split_x)]
         self.pitch = -(-config.x.neurons >> self.split_x)
         self.depth = max(self.pitch * -(-config.y.neurons >> self.split_y), 2)
         self.marks = data.ArrayLayout(data.StructLayout({"fired": 1, "address": range(self.depth)}), config.engines)
-        # With fewer than four engines a spike takes several of these. Only the first `counts`.
-        self.token = data.StructLayout({"kind": Token, "counts": 1, "cell": cell_layout(config), "marks": self.marks})
+        self.token = data.StructLayout(
+            {
+                "kind": Token,
+                "first_turn": 1,  # with fewer than four engines a spike takes several turns, and a token for each
+                "cell": cell_layout(config),  # where the spike is counted
+                "marks": self.marks,  # for each engine, the neuron that it updated and whether that fired
+            }
+        )
 
     def address(self, bank_column: Value, bank_row: Value) -> Value:
         return (times(bank_row, self.pitch) + bank_column)[: (self.depth - 1).bit_length()]

@@ -1,25 +1,24 @@
 """The convolution layer: a leaky integrate-and-fire neuron per window, with exponential synapses."""
 
-from typing import Any
-
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal, Value
+from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.arithmetic import multiply, round_product, saturate
+from snn_rpn_hdl.arithmetic import saturate
 from snn_rpn_hdl.banking import Banking
+from snn_rpn_hdl.decay import DecayUnit
+from snn_rpn_hdl.dispatch import Dispatcher
 from snn_rpn_hdl.fabric import FAST, Fabric
-from snn_rpn_hdl.lateral import Lateral
-from snn_rpn_hdl.memories import table_lookup
+from snn_rpn_hdl.lateral import LateralPass
 from snn_rpn_hdl.neurons import NeuronBank, Sweeper
-from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
 from snn_rpn_hdl.registers import decay_write, setting_ports
+from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import Token, window_token
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import decay_words
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS, Decay
 
-DECAY_CLOCKS = 3  # the table, its register, the products
 DECAY = data.StructLayout(dict.fromkeys(Decay._fields, COEFFICIENT_BITS))
 
 
@@ -32,133 +31,102 @@ class Convolution(wiring.Component):
 
     def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
         self._config, self._fabric, self._banking = config, fabric, Banking(config)
+        self._state = data.StructLayout({"potential": config.state_bits, "current": config.state_bits})
+        self._dispatcher = Dispatcher(config, fabric)
+        self._banks = [
+            NeuronBank(
+                fabric.neuron_ram,
+                depth=self._banking.depth,
+                value_bits=self._state.size,
+                stamp_bits=config.stamp_bits,
+                state=self._state,
+                start_stage=self._dispatcher.engine_stage,
+                settle_clocks=DecayUnit.latency(fabric),
+            )
+            for _ in range(config.engines)
+        ]
+        self._update_stage = self._banks[0].update_stage
+        self._output_stage = self._update_stage.next()
+        self.latency = self._output_stage - fabric.entry  # to a spike's first turn
         super().__init__(
             {
-                "i": In(stream.Signature(window_token(config))),
-                "o": Out(stream.Signature(self._banking.token)),
-                "decay": In(decay_write(config)),
+                "i": In(stream.Signature(window_token(config))),  # spikes with their windows, ticks and frames
+                "o": Out(stream.Signature(self._banking.token)),  # each turn of a spike, and frames
+                "decay": In(decay_write(config)),  # rewrites the table of coefficients by age
                 **setting_ports(config, "weight", "threshold", "lateral_weight"),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
-        block, config, banking = Module(), self._config, self._banking
-        spare = self._fabric.spare
-        pipe = Pipeline(block, self.o, skid=spare)
+    def elaborate(self, platform: Platform | None) -> Module:
+        block = Module()
+        pipe = StreamPipeline(block, self.o, skid=self._fabric.fast_clock)
         m = pipe.m
-        state = data.StructLayout({"potential": config.state_bits, "current": config.state_bits})
-        banks = [
-            NeuronBank(
-                self._fabric.neuron_ram,
-                banking.depth,
-                state.size,
-                config.stamp_bits,
-                state,
-                DECAY_CLOCKS + spare,
-                spare,
-            )
-            for _ in banking.parities
+        m.submodules.dispatcher = dispatcher = self._dispatcher
+        m.submodules.sweeper = sweeper = Sweeper(self._banks[0])
+        entering = pipe.take(self.i, sweeper.open & ~dispatcher.excitation.active & ~dispatcher.holds)
+        m.d.comb += [
+            dispatcher.entering.eq(entering),
+            dispatcher.token.eq(self.i.payload),
+            sweeper.tick.eq(entering & (self.i.payload.kind == Token.TICK)),
         ]
-        address_clocks = 2 * spare  # an engine's column and row, then its address
-        m.submodules.sweeper = sweeper = Sweeper(
-            banking.depth, config.stamp_bits, 1 + address_clocks, banks[0].drain_clocks
-        )
-        latency = address_clocks + banks[0].update_stage  # from the head
 
-        # The head holds a spike until every window that has no engine of its own has had a turn.
-        head = Signal(window_token(config), reset_less=True)
-        valid, excites, back_x, back_y, exciting = Signal(), Signal(), Signal(), Signal(), Signal(init=config.lateral)
-        more_x = head.x.two & ~back_x & (not banking.split_x)
-        more_y = head.y.two & ~back_y & (not banking.split_y)
-        spike = valid & (head.kind == Token.SPIKE)
-        holds = spike & (more_x | more_y)
-        entering = pipe.take(self.i, sweeper.open & ~exciting & ~holds)
-        m.d.comb += sweeper.tick.eq(entering & (self.i.payload.kind == Token.TICK))
-        with m.If(holds):
-            m.d.sync += [back_x.eq(more_x), back_y.eq(back_y | ~more_x)]
-        with m.Else():
-            m.d.sync += [head.eq(self.i.payload), valid.eq(entering), back_x.eq(0), back_y.eq(0)]
-
-        token, marks = Signal(banking.token), Signal(banking.marks)
-        amount: Value = self.weight
-        if config.lateral:
-            amount = self._excite(m, sweeper, delay_flag(m, marks), head, excites, exciting, latency)
-        compares = delay_flag(m, spike, latency)
-        for number, (bank, (parity_x, parity_y)) in enumerate(zip(banks, banking.parities, strict=True)):
+        head, head_stage, update_stage = dispatcher.head, dispatcher.head_stage, self._update_stage
+        result = Signal(self._banking.token)
+        amount = self._add_lateral_pass(pipe, sweeper, result.marks) if self._config.lateral else self.weight
+        is_spike = pipe.flag(dispatcher.spike, head_stage).at(update_stage)
+        for number, bank in enumerate(self._banks):
+            request, mark = dispatcher.requests[number], result.marks[number]
             m.submodules[f"engine{number}"] = bank
             wiring.connect(m, sweeper.sweep, bank.sweep)
-            column, reaches_x = _window_of_engine(head.x, banking.split_x, parity_x, back_x)
-            row, reaches_y = _window_of_engine(head.y, banking.split_y, parity_y, back_y)
-            m.d.comb += [
-                bank.valid.eq(delay_flag(m, (spike | excites) & reaches_x & reaches_y, address_clocks)),
-                bank.address.eq(delay(m, banking.address(delay(m, column, spare), delay(m, row, spare)), spare)),
-            ]
-            table = table_lookup(block, f"decay{number}", decay_words(config), self.decay, bank.age, pipe.advances)
-            fires = self._neuron(m, bank, DECAY(delay(m, table)), amount, compares)
-            m.d.comb += [marks[number].fired.eq(bank.updating & fires), marks[number].address.eq(bank.update_address)]
+            m.d.comb += [bank.valid.eq(request.valid), bank.address.eq(request.address)]
+            self._settle(pipe, bank, table_name=f"decay{number}")
+            fires = self._update(m, bank, amount, is_spike)
+            m.d.comb += [mark.fired.eq(bank.updating & fires), mark.address.eq(bank.update_address)]
 
         m.d.comb += [
-            token.kind.eq(delay(m, head.kind, latency)),
-            token.counts.eq(delay(m, spike & ~back_x & ~back_y, latency)),
-            token.cell.eq(delay(m, head.cell, latency)),
-            token.marks.eq(marks),
+            result.kind.eq(pipe.data(head.kind, head_stage).at(update_stage)),
+            result.first_turn.eq(pipe.data(dispatcher.first_turn, head_stage).at(update_stage)),
+            result.cell.eq(pipe.data(head.cell, head_stage).at(update_stage)),
         ]
-        pipe.give(delay_flag(m, valid & (head.kind != Token.TICK), latency + 1), delay(m, token))
+        passes = pipe.flag(dispatcher.valid & (head.kind != Token.TICK), head_stage)
+        pipe.give(passes.at(self._output_stage), pipe.data(result, update_stage).at(self._output_stage))
         return block
 
-    def _neuron(self, m: Module, bank: NeuronBank, decay: Any, amount: Value, compares: Value) -> Value:
-        """Equations (1) and (2) over the neuron's age; then the threshold; then the input. Returns whether it fires."""
-        bits, spare = self._config.state_bits, self._fabric.spare
-        stored = bank.present.shape()(delay(m, Mux(bank.age[-1], 0, bank.value), 2))
-        potential = multiply(m, decay.leak, stored.potential) + multiply(m, decay.charge, stored.current)
-        current = multiply(m, decay.fade, stored.current)
-        fires = compares & (bank.present.potential >= self.threshold)
+    def _settle(self, pipe: StreamPipeline, bank: NeuronBank, table_name: str) -> None:
+        """An engine's first half: equations (1) and (2) over the neuron's age."""
+        bits, age = self._config.state_bits, pipe.data(bank.age, bank.read_stage)
+        decay = DecayUnit(pipe, table_name, decay_words(self._config), self.decay, age)
+        value = pipe.data(Mux(bank.at_rest, 0, bank.value), bank.read_stage)
+        stored, factors = self._state(value.at(decay.operand_stage)), DECAY(decay.coefficients)
+        potential = decay.weighted_sum((factors.leak, stored.potential), (factors.charge, stored.current))
+        current = decay.weighted_sum((factors.fade, stored.current))
+        pipe.m.d.comb += [
+            # Neither product exceeds its operand, so their sum overflows by one bit at most.
+            bank.settled.potential.eq(saturate(potential.at(bank.settle_stage)[: bits + 1], bits)),
+            bank.settled.current.eq(current.at(bank.settle_stage)),
+        ]
+
+    def _update(self, m: Module, bank: NeuronBank, amount: Value, is_spike: Value) -> Value:
+        """An engine's second half: the threshold, then the input. Returns whether the neuron fires."""
+        fires = is_spike & (bank.present.potential >= self.threshold)
         m.d.comb += [
-            bank.settled.potential.eq(saturate(delay(m, round_product(potential)[: bits + 1], spare), bits)),
-            bank.settled.current.eq(delay(m, round_product(current)[:bits], spare)),
             bank.updated.potential.eq(Mux(fires, 0, bank.present.potential)),
-            bank.updated.current.eq(saturate(bank.present.current + amount, bits)),
+            bank.updated.current.eq(saturate(bank.present.current + amount, self._config.state_bits)),
             bank.new_value.eq(bank.updated),
             bank.write.eq(1),
         ]
         return fires
 
-    def _excite(
-        self, m: Module, sweeper: Sweeper, marks: Any, head: Any, excites: Signal, exciting: Signal, latency: int
-    ) -> Value:
-        """After each tick's sweep, puts the lateral pass through the head. Returns the current that an item adds."""
-        m.submodules.lateral = lateral = Lateral(self._config)
-        with m.If(delay(m, self.lateral_weight != 0)):
-            m.d.comb += lateral.marks.eq(marks)
-        with m.FSM(init="passing"):
-            with m.State("idle"), m.If(sweeper.tick):
-                m.d.sync += exciting.eq(1)
-                m.next = "sweeping"
-            with m.State("sweeping"), m.If(sweeper.open):
-                m.d.comb += lateral.start.eq(1)
-                m.next = "passing"
-            with m.State("passing"), m.If(~lateral.busy):
-                m.d.sync += exciting.eq(0)
-                m.next = "idle"
-        m.d.sync += excites.eq(lateral.valid)
-        with m.If(exciting):
-            m.d.sync += [
-                head.x.last.eq(lateral.column),
-                head.y.last.eq(lateral.row),
-                head.x.two.eq(0),
-                head.y.two.eq(0),
-            ]
-
-        neighbours = delay(m, lateral.neighbours, latency - 2)
-        terms = [Mux(bit, self.lateral_weight << place, 0) for place, bit in enumerate(neighbours)]
-        # Eight neighbours set only the top bit.
-        total = delay(m, delay(m, terms[0] + terms[1]) + delay(m, terms[2] | terms[3]))
-        return delay(m, Mux(delay(m, excites, latency - 1), saturate(total, len(self.weight)), self.weight))
-
-
-def _window_of_engine(windows: Any, split: int, parity: int, back: Value) -> tuple[Value, Value]:
-    """Along one axis: where in its bank an engine finds its window, and whether that window holds the pixel."""
-    bits = len(windows.last)
-    if not split:
-        return (windows.last - back)[:bits], Const(1)
-    return (windows.last - parity)[:bits][1:], (windows.last[:1] == parity) | windows.two
+    def _add_lateral_pass(self, pipe: StreamPipeline, sweeper: Sweeper, marks: data.View) -> Value:
+        """Returns the current that the item in the update stage adds."""
+        m = pipe.m
+        m.submodules.lateral = lateral = LateralPass(self._config, self._fabric.entry, self._update_stage)
+        wiring.connect(m, lateral.excitation, self._dispatcher.excitation)
+        m.d.comb += [
+            lateral.tick.eq(sweeper.tick),
+            lateral.swept.eq(sweeper.open),
+            lateral.marks.eq(marks),
+            lateral.weight.eq(self.weight),
+            lateral.lateral_weight.eq(self.lateral_weight),
+        ]
+        return lateral.amount

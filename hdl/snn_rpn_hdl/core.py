@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from snn_rpn_hdl.convolution import Convolution
 from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.proposals import ProposalBuffer
-from snn_rpn_hdl.records import RecordWriter
+from snn_rpn_hdl.record_writer import RecordWriter
 from snn_rpn_hdl.refractory import Refractory
 from snn_rpn_hdl.registers import BUS, RegisterBank, Table, connect_registers, decay_write, pixel_leak_write
 from snn_rpn_hdl.timebase import Timebase

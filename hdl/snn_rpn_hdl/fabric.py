@@ -3,20 +3,23 @@
 from dataclasses import dataclass
 
 from snn_rpn_hdl.memories import BankedRam, BareRam, Ram, SinglePortRam
+from snn_rpn_hdl.stages import Stage
 
 
 @dataclass(frozen=True)
 class Fabric:
-    """The memories to build on, and how deep to pipeline. Neither changes a result.
-
-    `spare` is the clocks given to each register that only serves a fast clock: 1, or 0 to leave them all out.
-    """
+    """The memories to build on, and how deep to pipeline. Neither changes a result."""
 
     pixel_ram: type[Ram] = BankedRam
     neuron_ram: type[Ram] = BankedRam  # must take a read on every clock
     count_ram: type[Ram] = BankedRam
-    spare: int = 1
+    fast_clock: bool = True  # whether to build the registers and skid buffers that only a fast clock needs
+
+    @property
+    def entry(self) -> Stage:
+        """The stage in which a block takes an item. All its other stages follow from this."""
+        return Stage(0, self.fast_clock)
 
 
 FAST = Fabric()
-COMPACT = Fabric(SinglePortRam, BareRam, SinglePortRam, spare=0)  # an event every second clock, at a slow clock
+COMPACT = Fabric(SinglePortRam, BareRam, SinglePortRam, fast_clock=False)  # an event every second clock

@@ -1,44 +1,48 @@
 """A bit per convolution neuron: has it fired since the last scan?"""
 
-from typing import Any
-
 from amaranth import Array, Cat, Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.memories import Ram
-from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_hdl.stages import Pipeline, Stage
 from snn_rpn_model.spec.config import Config
 
 
 class FiredMap(wiring.Component):
     """Takes a mark from every engine on each clock. After `start`, each `step` reads and clears a bit, in raster order.
 
-    No mark may come while it is `busy`, as it also is after reset, to clear itself. With `padded`, the scan covers
-    one more column and row, which have never fired.
+    With `padded`, the scan covers one more column and row, which have never fired.
     """
 
-    def __init__(self, config: Config, padded: bool = False, ram: type[Ram] = Ram) -> None:
+    def __init__(self, config: Config, padded: bool = False, ram_type: type[Ram] = Ram) -> None:
         self._config, self._banking = config, Banking(config)
-        self._rams = [ram(self._banking.depth, 1) for _ in range(config.engines)]
-        self.latency = 2 + self._rams[0].latency  # from a step to its bit
+        self._rams = [ram_type(self._banking.depth, 1) for _ in range(config.engines)]
         self._columns, self._rows = config.x.neurons + padded, config.y.neurons + padded
+        self._step_stage = Stage()
+        self._address_stage = self._step_stage.next()
+        self._read_stage = self._address_stage.after(self._rams[0].latency)
+        self._output_stage = self._read_stage.next()
+        self.latency = self._output_stage - self._step_stage  # from a step to its bit
         super().__init__(
             {
-                "marks": In(self._banking.marks),
-                "start": In(1),
-                "step": In(1, init=1),
-                "busy": Out(1, init=1),
-                "valid": Out(1),
-                "column": Out(range(self._columns)),
-                "row": Out(range(self._rows)),
-                "fired": Out(1),
+                "marks": In(self._banking.marks),  # the neurons that fire on this clock; none while `busy`
+                "start": In(1),  # begins a scan
+                "step": In(1, init=1),  # lets the scan move on
+                "busy": Out(1, init=1),  # a scan is under way, as one is after reset, to clear the map
+                "valid": Out(1),  # the scan gives a neuron
+                "column": Out(range(self._columns)),  # of that neuron
+                "row": Out(range(self._rows)),  # of that neuron
+                "fired": Out(1),  # it was marked; never high without `valid`
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, config, banking = Module(), self._config, self._banking
+        pipe = Pipeline(m)
+        step, addressed, read, output = self._step_stage, self._address_stage, self._read_stage, self._output_stage
         scanning, cleared = Signal(init=1), Signal()
         column, row = Signal(max(len(self.column), 1)), Signal.like(self.row)  # a lone column has a parity too
         stepping = scanning & self.step
@@ -48,33 +52,31 @@ class FiredMap(wiring.Component):
                 m.d.sync += [column.eq(0), row.eq(row + 1)]
                 with m.If(row == self._rows - 1):
                     m.d.sync += [row.eq(0), scanning.eq(0)]
-        almost_scanned = delay_flag(m, scanning, self.latency - 1)
-        scanned = delay_flag(m, almost_scanned)
+        in_scan = pipe.flag(scanning, step)
         with m.If(self.start):
             m.d.sync += [scanning.eq(1), self.busy.eq(1)]
-        with m.Elif(scanned & ~almost_scanned):
+        with m.Elif(in_scan.at(output) & ~in_scan.at(output.previous())):
             m.d.sync += [self.busy.eq(0), cleared.eq(1)]
 
-        inside = delay_flag(m, stepping & (column < config.x.neurons) & (row < config.y.neurons))
-        engine = delay(m, Cat(column[: banking.split_x], row[: banking.split_y]))
-        address = delay(m, banking.address(column[banking.split_x :], row[banking.split_y :]))
-        clear_address = delay(m, address)  # a clock after the read
-        bits = []
+        inside = pipe.flag(stepping & (column < config.x.neurons) & (row < config.y.neurons), step)
+        engine = pipe.data(Cat(column[: banking.split_x], row[: banking.split_y]), step)
+        address = pipe.data(banking.address(column[banking.split_x :], row[banking.split_y :]), step)
+        clearing = addressed.next()  # a word must not be written on the clock of its read
         for number, (mark, ram) in enumerate(zip(self.marks, self._rams, strict=True)):
             m.submodules[f"engine{number}"] = ram
+            clears = pipe.flag(inside.at(addressed) & (engine.at(addressed) == number), addressed)
             m.d.comb += [
-                ram.read_address.eq(address),
-                ram.write.eq(mark.fired | delay_flag(m, inside & (engine == number))),
-                ram.write_address.eq(Mux(self.busy, clear_address, mark.address)),
+                ram.read_address.eq(address.at(addressed)),
+                ram.write.eq(mark.fired | clears.at(clearing)),
+                ram.write_address.eq(Mux(self.busy, address.at(clearing), mark.address)),
                 ram.write_data.eq(~self.busy),
             ]
-            bits.append(ram.read_data)
 
-        bit = Array(bits)[delay(m, engine, self.latency - 2)]
+        bit = Array(ram.read_data for ram in self._rams)[engine.at(read)]
         m.d.comb += [
-            self.valid.eq(delay_flag(m, stepping, self.latency)),
-            self.column.eq(delay(m, column, self.latency)),
-            self.row.eq(delay(m, row, self.latency)),
-            self.fired.eq(delay_flag(m, cleared & delay_flag(m, inside, self.latency - 2) & bit)),
+            self.valid.eq(pipe.flag(stepping, step).at(output)),
+            self.column.eq(pipe.data(column, step).at(output)),
+            self.row.eq(pipe.data(row, step).at(output)),
+            self.fired.eq(pipe.flag(cleared & inside.at(read) & bit, read).at(output)),
         ]
         return m

@@ -1,77 +1,89 @@
 """Read, modify and write a memory on every clock, even at one address."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.build import Platform
+from amaranth.hdl import ShapeLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.arithmetic import pick
 from snn_rpn_hdl.memories import Ram
-from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_hdl.stages import Pipeline, Stage
 
 
 class ForwardingMemory(wiring.Component):
-    """An item passes three stages:
+    """Shows each item the state that earlier items left at its address, even if the RAM has not seen it yet.
 
-    1. It enters with `address`. `ram.latency` clocks later, `stored` is the word in the RAM, which may be stale.
-    2. `settle_clocks` after that, the user gives `settled`, the state that this word stands for.
-    3. One clock on, `present` is the true state: `settled`, unless an item still in flight has changed it.
-       On that clock the user gives `updated`, which later items will see, and `word` and `write` for the RAM.
-
-    Only items that entered with `shares` pass their state on.
+    Items enter in the user's `start_stage`, on multiples of `interval`. The user has until `settle_stage` to work out
+    what state a stored word stands for. Left out, that is the stage in which the word arrives.
     """
 
-    def __init__(self, ram: Ram, state: Any, settle_clocks: int, spare: int = 1) -> None:
+    def __init__(self, ram: Ram, state: ShapeLike, start_stage: Stage, settle_stage: Stage | None = None) -> None:
         self._ram = ram
         self.interval = ram.interval
-        self.update_stage = ram.latency + settle_clocks + 1
+        self.start_stage = start_stage
+        self.stored_stage = start_stage.after(ram.latency)
+        self.settle_stage = settle_stage or self.stored_stage
+        self.update_stage = self.settle_stage.next()
         # Reads fall on multiples of the interval, so writes must fall just after one.
-        self._write_clocks = spare + (1 - self.update_stage - spare) % ram.interval
-        self.write_stage = self.update_stage + self._write_clocks
+        earliest_write = self.update_stage.next_if_fast()
+        self.write_stage = earliest_write.after((start_stage.next() - earliest_write) % ram.interval)
+        self.latency = self.write_stage - start_stage
         super().__init__(
             {
-                "address": In(len(ram.read_address)),
-                "shares": In(1),
-                "stored": Out(ram.width),
-                "settled": In(state),
-                "present": Out(state),
-                "updated": In(state),
-                "word": In(ram.width),
-                "write": In(1),
-                "update_address": Out(len(ram.read_address)),
+                # In `start_stage`:
+                "address": In(len(ram.read_address)),  # of the item's word
+                "shares": In(1),  # the item will pass its state on to later ones
+                # In `stored_stage`:
+                "stored": Out(ram.width),  # the word in the RAM, which may be stale
+                # In `settle_stage`:
+                "settled": In(state),  # the state that this word stands for
+                # In `update_stage`:
+                "updating": Out(1),  # the item entered with `shares`
+                "update_address": Out(len(ram.read_address)),  # the address that it entered with
+                "present": Out(state),  # the true state: `settled`, unless an item still in flight has changed it
+                "updated": In(state),  # the state that later items will see
+                "word": In(ram.width),  # the word that stands for it
+                "write": In(1),  # puts `word` in the RAM
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         m.submodules.ram = ram = self._ram
-        addresses, sharing, results = [self.address], [self.shares], [self.updated]
-        for _ in range(self.write_stage):
-            addresses.append(delay(m, addresses[-1]))
-            sharing.append(delay_flag(m, sharing[-1]))
-            results.append(delay(m, results[-1]))
+        pipe, start, update = Pipeline(m), self.start_stage, self.update_stage
+        address, shares = pipe.data(self.address, start), pipe.flag(self.shares, start)
+        updated = pipe.data(self.updated, update)
         m.d.comb += [
             ram.read_address.eq(self.address),
             self.stored.eq(ram.read_data),
-            self.update_address.eq(addresses[self.update_stage]),
-            ram.write_address.eq(addresses[self.write_stage]),
-            ram.write_data.eq(delay(m, self.word, self._write_clocks)),
-            ram.write.eq(delay_flag(m, self.write, self._write_clocks)),
+            self.updating.eq(shares.at(update)),
+            self.update_address.eq(address.at(update)),
+            ram.write_address.eq(address.at(self.write_stage)),
+            ram.write_data.eq(pipe.data(self.word, update).at(self.write_stage)),
+            ram.write.eq(pipe.flag(self.write, update).at(self.write_stage)),
         ]
 
         # The items whose writes this read misses are compared now, so that the loop below holds only a mux.
-        distances = range(ram.interval, self.write_stage + 1, ram.interval)
-        hits = delay(m, Cat(sharing[d] & (addresses[d] == self.address) for d in distances))
-        nearest = Signal(range(len(distances) + 1))
-        m.d.comb += nearest.eq(len(distances))
-        for n in reversed(range(len(distances))):
-            with m.If(hits[n]):
-                m.d.comb += nearest.eq(n)
-        nearest = delay(m, nearest, max(self.update_stage - 3, 0))  # it waits as a number, in fewer registers
-        chosen = delay(m, Cat(nearest == n for n in range(len(distances) + 1)), min(self.update_stage - 2, 1))
+        distances = range(ram.interval, self.latency + 1, ram.interval)
+        ahead = [start.after(distance) for distance in distances]
+        hits = Cat(shares.at(stage) & (address.at(stage) == self.address) for stage in ahead)
+        chosen = self._choose_nearest(m, pipe, hits)
 
-        latest, *older = [*(results[d - 1] for d in distances), self.settled]
+        latest, *older = [*(updated.at(self.settle_stage.after(distance)) for distance in distances), self.settled]
         state = Mux(chosen[0], latest, pick(list(zip(chosen[1:], older, strict=True))))
-        m.d.comb += self.present.eq(delay(m, state))
+        m.d.comb += self.present.eq(pipe.data(state, self.settle_stage).at(update))
         return m
+
+    def _choose_nearest(self, m: Module, pipe: Pipeline, hits: Value) -> Value:
+        """For `settle_stage`, one bit set: that of the first of `hits`, or one past them all if there is none."""
+        encoding = self.start_stage.next()
+        decoding = max(self.settle_stage.previous(), encoding)  # it waits as a number, in fewer registers
+        compared = pipe.data(hits, self.start_stage).at(encoding)
+        nearest = Signal(range(len(hits) + 1))
+        m.d.comb += nearest.eq(len(hits))
+        for n in reversed(range(len(hits))):
+            with m.If(compared[n]):
+                m.d.comb += nearest.eq(n)
+        number = pipe.data(nearest, encoding).at(decoding)
+        return pipe.data(Cat(number == n for n in range(len(hits) + 1)), decoding).at(self.settle_stage)

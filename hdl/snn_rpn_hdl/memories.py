@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from amaranth import Array, Fragment, Module, Mux, Signal
+from amaranth import Array, Fragment, Module, Mux, Signal, Value
+from amaranth.build import Platform
 from amaranth.hdl import MemoryInstance
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_hdl.stages import Pipeline, Stage, delay
 
 # Memories of this name are cleared by logic after reset, so the tool flows drop their initial contents.
 UNINITIALISED = "uninitialised"
+TABLE_LATENCY = 1
 
 
 class Ram(wiring.Component):
@@ -30,15 +32,15 @@ class Ram(wiring.Component):
         address = max((depth - 1).bit_length(), 1)
         super().__init__(
             {
-                "read_address": In(address),
-                "read_data": Out(width),
-                "write": In(1),
-                "write_address": In(address),
-                "write_data": In(width),
+                "read_address": In(address),  # read on every clock
+                "read_data": Out(width),  # the word that was there
+                "write": In(1),  # writes on this clock
+                "write_address": In(address),  # where to write
+                "write_data": In(width),  # what to write
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         m.submodules[UNINITIALISED] = memory = Memory(
             shape=self.width, depth=max(self.depth, 2), init=[], attrs=self._attrs
@@ -73,33 +75,40 @@ class BankedRam(Ram):
         while depth > self.MAX_BANKS << self._bank_bits:
             self._bank_bits += 1
         self._select_starts = range(self._bank_bits, len(self.read_address), self.MUX_BITS)
+        self._bank_stage = Stage().next()
+        self._read_stage = self._bank_stage.after(Ram.latency)
         # Many banks lie all over the chip. A clock to cross it lets each one's output register stay beside it.
-        self._travel_clocks = int(len(self._select_starts) > 1)
+        self._select_stage = self._read_stage.next() if len(self._select_starts) > 1 else self._read_stage
         if self._select_starts:
-            self.latency = 1 + Ram.latency + self._travel_clocks + len(self._select_starts)
+            self.latency = self._select_stage.after(len(self._select_starts)).clock
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         if not self._select_starts:
             return super().elaborate(platform)
         m = Module()
-        read_address, write_address = delay(m, self.read_address), delay(m, self.write_address)
-        write_data = delay(m, self.write_data)
+        pipe, entry = Pipeline(m), Stage()
+        read_address, write_address = pipe.data(self.read_address, entry), pipe.data(self.write_address, entry)
+        write_data = pipe.data(self.write_data, entry)
         words = []
         for number, start in enumerate(range(0, self.depth, 1 << self._bank_bits)):
             bank = Ram(min(self.depth - start, 1 << self._bank_bits), self.width, self._attrs)
             m.submodules[f"bank{number}"] = bank
+            write = pipe.flag(self.write & (self.write_address[self._bank_bits :] == number), entry)
             m.d.comb += [
-                bank.write.eq(delay_flag(m, self.write & (self.write_address[self._bank_bits :] == number))),
-                bank.write_address.eq(write_address),
-                bank.write_data.eq(write_data),
-                bank.read_address.eq(read_address),
+                bank.write.eq(write.at(self._bank_stage)),
+                bank.write_address.eq(write_address.at(self._bank_stage)),
+                bank.write_data.eq(write_data.at(self._bank_stage)),
+                bank.read_address.eq(read_address.at(self._bank_stage)),
             ]
-            words.append(delay(m, bank.read_data, self._travel_clocks))
-        group = 1 << self.MUX_BITS
-        for level, start in enumerate(self._select_starts):
-            select = delay(m, read_address[start : start + self.MUX_BITS], Ram.latency + self._travel_clocks + level)
-            words = [delay(m, Array(words[n : n + group])[select]) for n in range(0, len(words), group)]
-        m.d.comb += self.read_data.eq(words[0])
+            words.append(pipe.data(bank.read_data, self._read_stage))
+
+        stage, group = self._select_stage, 1 << self.MUX_BITS
+        for start in self._select_starts:
+            select = pipe.data(self.read_address[start : start + self.MUX_BITS], entry).at(stage)
+            choices = [word.at(stage) for word in words]
+            words = [pipe.data(Array(choices[n : n + group])[select], stage) for n in range(0, len(choices), group)]
+            stage = stage.next()
+        m.d.comb += self.read_data.eq(words[0].at(stage))
         return m
 
 
@@ -109,7 +118,7 @@ class SinglePortRam(Ram):
     latency = 1
     interval = 2
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         m.submodules[UNINITIALISED] = memory = Memory(shape=self.width, depth=self.depth, init=[], attrs=self._attrs)
         writer, reader = memory.write_port(), memory.read_port()
@@ -126,11 +135,19 @@ class SinglePortRam(Ram):
 
 
 def table_write(depth: int, width: int) -> wiring.Signature:
-    return wiring.Signature({"enable": Out(1), "address": Out(range(depth)), "data": Out(width)})
+    return wiring.Signature(
+        {
+            "enable": Out(1),  # writes on this clock
+            "address": Out(range(depth)),  # of the entry
+            "data": Out(width),  # its new value
+        }
+    )
 
 
-def table_lookup(block: Module, name: str, contents: list[int], write: Any, index: Any, enable: Any) -> Signal:
-    """A table that the host can rewrite, even while the pipeline that reads it stands still. Latency 1."""
+def table_lookup(
+    block: Module, name: str, contents: list[int], write: wiring.PureInterface, index: Value, enable: Value
+) -> Signal:
+    """A table that the host can rewrite, even while the pipeline that reads it stands still."""
     block.submodules[name] = memory = Memory(shape=len(write.data), depth=len(contents), init=contents)
     writer, reader = memory.write_port(), memory.read_port()
     block.d.comb += [

@@ -1,20 +1,104 @@
 """Timestamped neuron state, as both layers keep it."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal
+from amaranth.build import Platform
+from amaranth.hdl import ShapeLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.forwarding import ForwardingMemory
 from snn_rpn_hdl.memories import Ram
-from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_hdl.pacing import count_phase
+from snn_rpn_hdl.stages import Pipeline, Stage, delay
 
 
 def _sweep_signature(depth: int, stamp_bits: int) -> wiring.Signature:
     return wiring.Signature(
-        {"now": Out(stamp_bits), "visits": Out(1), "address": Out(range(depth)), "clears": Out(1, init=1)}
+        {
+            "now": Out(stamp_bits),  # the present tick
+            "visits": Out(1),  # the sweep takes the place of an item on this clock
+            "address": Out(range(depth)),  # of the neuron that it visits
+            "clears": Out(1, init=1),  # this is the sweep after reset, which puts every neuron to rest
+        }
     )
+
+
+class NeuronBank(wiring.Component):
+    """Neurons with a stored value and a stamp, updated one per `interval`. The layer supplies the arithmetic.
+
+    An item enters in the layer's `start_stage`. The layer has `settle_clocks` to decay the stored value to the present
+    tick, and then one clock to update it. Nothing decays within a tick, so only that last step is a loop.
+    """
+
+    def __init__(
+        self,
+        ram_type: type[Ram],
+        *,
+        depth: int,
+        value_bits: int,
+        stamp_bits: int,
+        state: ShapeLike,
+        start_stage: Stage,
+        settle_clocks: int,
+    ) -> None:
+        ram = ram_type(depth, value_bits + stamp_bits)
+        self.depth, self.stamp_bits, self.interval = depth, stamp_bits, ram.interval
+        self.start_stage = start_stage
+        addressed = start_stage.next()
+        self.read_stage = addressed.after(ram.latency).next_if_fast()
+        self.settle_stage = self.read_stage.after(settle_clocks)
+        self._memory = ForwardingMemory(ram, state, addressed, self.settle_stage)
+        self.update_stage, self.write_stage = self._memory.update_stage, self._memory.write_stage
+        self.latency = self.write_stage - start_stage
+        super().__init__(
+            {
+                "sweep": In(_sweep_signature(depth, stamp_bits)),  # from the layer's Sweeper
+                # In `start_stage`:
+                "valid": In(1),  # an item enters
+                "address": In(range(depth)),  # of its neuron
+                # In `read_stage`:
+                "value": Out(value_bits),  # as it was stored
+                "age": Out(stamp_bits),  # ticks since then
+                "at_rest": Out(1),  # the age has reached the horizon, so the value counts for nothing
+                # In `settle_stage`:
+                "settled": In(state),  # the state now, going by `value` and `age`
+                # In `update_stage`:
+                "updating": Out(1),  # an item is here
+                "update_address": Out(range(depth)),  # of its neuron
+                "present": Out(state),  # `settled`, unless an item still in flight has changed the neuron
+                "updated": In(state),  # the state after this item
+                "new_value": In(value_bits),  # the value that stands for that state
+                "write": In(1),  # stores `new_value`, stamped with the present tick
+            }
+        )
+
+    def elaborate(self, platform: Platform | None) -> Module:
+        m = Module()
+        m.submodules.memory = memory = self._memory
+        pipe, sweep, value_bits = Pipeline(m), self.sweep, len(self.value)
+        now = delay(m, sweep.now) if self.start_stage.fast_clock else sweep.now  # a copy close to this bank
+
+        address = pipe.data(Mux(sweep.visits, sweep.address, self.address), self.start_stage)
+        value = pipe.data(memory.stored[:value_bits], memory.stored_stage)
+        age = pipe.data((now - memory.stored[value_bits:])[: self.stamp_bits], memory.stored_stage)
+        swept = pipe.flag(sweep.visits, self.start_stage).at(self.update_stage)
+        expired = pipe.data(sweep.clears | self.at_rest, self.read_stage).at(self.update_stage)
+        m.d.comb += [
+            memory.address.eq(address.at(memory.start_stage)),
+            memory.shares.eq(pipe.flag(self.valid, self.start_stage).at(memory.start_stage)),
+            self.value.eq(value.at(self.read_stage)),
+            self.age.eq(age.at(self.read_stage)),
+            self.at_rest.eq(self.age[-1]),
+            memory.settled.eq(self.settled),
+            self.updating.eq(memory.updating),
+            self.update_address.eq(memory.update_address),
+            self.present.eq(memory.present),
+            memory.updated.eq(self.updated),
+            # A sweep never decays anything, or the rounding would differ from the model's.
+            memory.word.eq(Cat(Mux(swept, 0, self.new_value)[:value_bits], now[:-1], now[-1] ^ swept)),
+            memory.write.eq(Mux(swept, expired, self.updating & self.write)),
+        ]
+        return m
 
 
 class Sweeper(wiring.Component):
@@ -22,26 +106,32 @@ class Sweeper(wiring.Component):
 
     Short stamps wrap. Each neuron is visited in fewer ticks than half their range, and an age past that half is
     set back to it, so no age ever wraps. After reset, one whole sweep clears every neuron.
-    The layer takes an item only while `open`, and must bring it to the neurons `lead_clocks` later.
+    It serves `bank`, and any others of the same size and stages.
     """
 
-    def __init__(self, depth: int, stamp_bits: int, lead_clocks: int, drain_clocks: int, interval: int = 1) -> None:
-        self._depth, self._lead_clocks, self._interval = depth, lead_clocks, interval
-        self._drain_clocks = lead_clocks + drain_clocks
-        self._slice = -(-depth // (2 ** (stamp_bits - 1) - 1))
-        super().__init__({"tick": In(1), "open": Out(1), "sweep": Out(_sweep_signature(depth, stamp_bits))})
+    def __init__(self, bank: NeuronBank) -> None:
+        self._depth, self._interval = bank.depth, bank.interval
+        self._visit_phase = bank.start_stage.clock % bank.interval  # as for an item that the layer took in phase 0
+        self._drain_clocks = bank.write_stage.clock
+        self._slice = -(-bank.depth // (2 ** (bank.stamp_bits - 1) - 1))
+        super().__init__(
+            {
+                "tick": In(1),  # the layer takes a TICK
+                "open": Out(1),  # the layer may take an item
+                "sweep": Out(_sweep_signature(bank.depth, bank.stamp_bits)),  # to the banks
+            }
+        )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        sweep = self.sweep
-        phase = Signal(range(self._interval))
-        m.d.sync += phase.eq(phase + 1)
+        sweep, phase = self.sweep, count_phase(m, self._interval)
         idle, draining, sweeping = Signal(), Signal(), Signal(init=1)
+        # It counts down to -1, so that its sign marks the last step. For n steps it starts from n - 2.
         remaining = Signal(range(-1, max(self._depth, self._drain_clocks)), init=self._depth - 2)
         last = remaining[-1]
         m.d.comb += [
             self.open.eq(idle & (phase == 0)),
-            sweep.visits.eq(sweeping & (phase == self._lead_clocks % self._interval)),
+            sweep.visits.eq(sweeping & (phase == self._visit_phase)),
         ]
 
         with m.If(idle):
@@ -55,62 +145,4 @@ class Sweeper(wiring.Component):
             m.d.sync += sweep.address.eq(Mux(sweep.address == self._depth - 1, 0, sweep.address + 1))
             with m.If(last):
                 m.d.sync += [sweeping.eq(0), idle.eq(1)]
-        return m
-
-
-class NeuronBank(wiring.Component):
-    """Neurons with a stored value and a stamp, updated one a clock. The layer supplies the arithmetic.
-
-    An item enters with `valid` and `address`. Later, `value` is the neuron's stored value and `age` its age
-    in ticks, whose top bit means that the neuron is at rest whatever its value. `settle_clocks` after that, the layer
-    gives its state now, as `settled`. On the next clock, `update_stage` from the start, it turns `present` into
-    `updated`, and gives `new_value` and `write`. Nothing decays within a tick, so only that last step is a loop.
-    """
-
-    def __init__(
-        self, ram: type[Ram], depth: int, value_bits: int, stamp_bits: int, state: Any, settle_clocks: int, spare: int
-    ) -> None:
-        self._memory = ForwardingMemory(ram(depth, value_bits + stamp_bits), state, spare + settle_clocks, spare)
-        self._settle_clocks, self._spare = settle_clocks, spare
-        self.update_stage = 1 + self._memory.update_stage
-        self.drain_clocks = 1 + self._memory.write_stage
-        self.interval = self._memory.interval
-        super().__init__(
-            {
-                "sweep": In(_sweep_signature(depth, stamp_bits)),
-                "valid": In(1),
-                "address": In(range(depth)),
-                "value": Out(value_bits),
-                "age": Out(stamp_bits),
-                "settled": In(state),
-                "updating": Out(1),
-                "update_address": Out(range(depth)),
-                "present": Out(state),
-                "updated": In(state),
-                "new_value": In(value_bits),
-                "write": In(1),
-            }
-        )
-
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        m.submodules.memory = memory = self._memory
-        sweep, value_bits = self.sweep, len(self.value)
-        now = delay(m, sweep.now, self._spare)  # a copy close to this bank
-        swept = delay_flag(m, sweep.visits, self.update_stage)
-        expired = delay(m, sweep.clears | self.age[-1], self._settle_clocks + 1)
-        m.d.comb += [
-            memory.address.eq(delay(m, Mux(sweep.visits, sweep.address, self.address))),
-            memory.shares.eq(delay_flag(m, self.valid)),
-            self.value.eq(delay(m, memory.stored[:value_bits], self._spare)),
-            self.age.eq(delay(m, (now - memory.stored[value_bits:])[: len(now)], self._spare)),
-            memory.settled.eq(self.settled),
-            self.updating.eq(delay_flag(m, memory.shares, memory.update_stage)),
-            self.update_address.eq(memory.update_address),
-            self.present.eq(memory.present),
-            memory.updated.eq(self.updated),
-            # A sweep never decays anything, or the rounding would differ from the model's.
-            memory.word.eq(Cat(Mux(swept, 0, self.new_value)[:value_bits], now[:-1], now[-1] ^ swept)),
-            memory.write.eq(Mux(swept, expired, self.updating & self.write)),
-        ]
         return m

@@ -1,12 +1,19 @@
-"""Divides the clock by a fraction."""
+"""Divides the clock."""
 
 from fractions import Fraction
-from typing import Any
 
 from amaranth import Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
 
 
-def pace(m: Module, period_clocks: Fraction, hold: Any = 0) -> Value:
+def count_phase(m: Module, interval: int) -> Signal:
+    """Counts the clocks of each `interval`, which is a power of two. With an interval of 1 it is always 0."""
+    phase = Signal(range(interval))
+    m.d.sync += phase.eq(phase + 1)
+    return phase
+
+
+def pace(m: Module, period_clocks: Fraction, hold: ValueLike = 0) -> Value:
     """High for one clock in each period, on average. The first time is half a period after `hold` falls."""
     period, step = period_clocks.limit_denominator(64).as_integer_ratio()
     credit = Signal(range(-step, period), init=max(period // 2 - 2 * step, -step))

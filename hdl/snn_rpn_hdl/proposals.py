@@ -1,9 +1,8 @@
 """Per frame: which neurons fired, and where in their cells the refractory spikes fell."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import stream, wiring
+from amaranth.build import Platform
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.banking import Banking
@@ -11,9 +10,13 @@ from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.fired_map import FiredMap
 from snn_rpn_hdl.forwarding import ForwardingMemory
 from snn_rpn_hdl.memories import BareRam, Ram
-from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
+from snn_rpn_hdl.pacing import count_phase
+from snn_rpn_hdl.stages import delay_flag
+from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import Token, proposal_layout
 from snn_rpn_model.spec.config import Config
+
+CLOSE_CLOCKS = 2  # from taking a FRAME to ending a frame that needs no scan
 
 
 class ProposalBuffer(wiring.Component):
@@ -24,68 +27,84 @@ class ProposalBuffer(wiring.Component):
 
     def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
         self._config, self._fabric = config, fabric
+        self._neuron_stage = fabric.entry.next_if_fast()  # holds a spike, or else a neuron that the scan gives
+        self._proposal_stage = self._neuron_stage
+        self._interval = 1
+        if config.bins:
+            counts = proposal_layout(config)["counts"].shape
+            ram = fabric.count_ram(config.x.neurons * config.y.neurons, counts.size)
+            self._counts = ForwardingMemory(ram, counts, start_stage=self._neuron_stage.next_if_fast())
+            self._proposal_stage = self._counts.update_stage
+            self._interval = ram.interval
+        self._output_stage = self._proposal_stage.next_if_fast()
+        self.latency = CLOSE_CLOCKS + (self._output_stage - self._neuron_stage)  # of a frame with no spike
         super().__init__(
-            {"i": In(stream.Signature(Banking(config).token)), "o": Out(stream.Signature(proposal_layout(config)))}
+            {
+                "i": In(stream.Signature(Banking(config).token)),  # each turn of a spike, and frames
+                "o": Out(stream.Signature(proposal_layout(config))),  # each frame's proposals, then its end
+            }
         )
 
-    def elaborate(self, platform: Any) -> Module:
-        block, config = Module(), self._config
-        spare = self._fabric.spare
-        pipe = Pipeline(block, self.o, skid=spare)
-        m = pipe.m
-        m.submodules.fired = scan = FiredMap(config, ram=Ram if spare else BareRam)
-        counts, phase = proposal_layout(config)["counts"].shape, Signal(0)
-        if config.bins:
-            ram = self._fabric.count_ram(config.x.neurons * config.y.neurons, counts.size)
-            m.submodules.counts = memory = ForwardingMemory(ram, counts, settle_clocks=0, spare=spare)
-            phase = Signal(range(ram.interval))  # spikes and the scan both reach the counts in phase 0
-            m.d.sync += phase.eq(phase + 1)
-            m.d.comb += scan.step.eq(phase == -scan.latency % ram.interval)
+    def elaborate(self, platform: Platform | None) -> Module:
+        block, config, fabric = Module(), self._config, self._fabric
+        pipe = StreamPipeline(block, self.o, skid=fabric.fast_clock)
+        m, neuron_stage, offered = pipe.m, self._neuron_stage, self.i.payload
+        m.submodules.fired = scan = FiredMap(config, ram_type=Ram if fabric.fast_clock else BareRam)
 
-        closing, had_spike, offered = Signal(), Signal(), self.i.payload
-        in_phase = (phase == -spare % 2 ** len(phase)) | (self.i.valid & ~offered.counts) if len(phase) else 1
+        # Spikes that are counted, and the scan's neurons, must reach `neuron_stage` in phase 0.
+        phase = count_phase(m, self._interval)
+        m.d.comb += scan.step.eq(phase == -scan.latency % self._interval)
+        in_phase = (phase == -neuron_stage.clock % self._interval) | (self.i.valid & ~offered.first_turn)
+
+        closing, had_spike = Signal(), Signal()
         entering = pipe.take(self.i, ~closing & ~scan.busy & in_phase)
-        token = delay(m, offered, spare)
-        spike = delay_flag(m, entering & (offered.kind == Token.SPIKE), spare)
-        frame = delay_flag(m, entering & (offered.kind == Token.FRAME))
-        ends_frame = closing & ~frame & ~scan.busy
+        token = pipe.data(offered, fabric.entry).at(neuron_stage)
+        spike = pipe.flag(entering & (offered.kind == Token.SPIKE), fabric.entry).at(neuron_stage)
+        takes_frame = entering & (offered.kind == Token.FRAME)
+        took_frame = delay_flag(m, takes_frame)
+        ends_frame = closing & ~took_frame & ~scan.busy
         m.d.sync += [
-            closing.eq((entering & (offered.kind == Token.FRAME)) | (closing & ~ends_frame)),
-            had_spike.eq(spike | (had_spike & ~frame)),
+            closing.eq(takes_frame | (closing & ~ends_frame)),
+            had_spike.eq(spike | (had_spike & ~took_frame)),
         ]
-        m.d.comb += [scan.start.eq(frame & had_spike), scan.marks.eq(token.marks)]
+        m.d.comb += [scan.start.eq(took_frame & had_spike), scan.marks.eq(token.marks)]
         m.d.comb += [scan.marks[n].fired.eq(spike & token.marks[n].fired) for n in range(config.engines)]
 
-        proposal, latency = Signal(proposal_layout(config)), 0
+        proposal, proposal_stage = Signal(proposal_layout(config)), self._proposal_stage
         if config.bins:
-            latency = spare + memory.update_stage
-            self._count(m, memory, scan, spike & token.counts, token.cell)
-            m.d.comb += proposal.counts.eq(memory.present)
+            m.d.comb += proposal.counts.eq(self._count(pipe, scan, spike & token.first_turn, token.cell))
         m.d.comb += [
-            proposal.ends_frame.eq(delay(m, ends_frame, latency)),
-            proposal.column.eq(delay(m, scan.column, latency)),
-            proposal.row.eq(delay(m, scan.row, latency)),
+            proposal.ends_frame.eq(pipe.data(ends_frame, neuron_stage).at(proposal_stage)),
+            proposal.column.eq(pipe.data(scan.column, neuron_stage).at(proposal_stage)),
+            proposal.row.eq(pipe.data(scan.row, neuron_stage).at(proposal_stage)),
         ]
-        pipe.give(delay_flag(m, scan.fired | ends_frame, latency + spare), delay(m, proposal, spare))
+        gives = pipe.flag(scan.fired | ends_frame, neuron_stage)
+        pipe.give(gives.at(self._output_stage), pipe.data(proposal, proposal_stage).at(self._output_stage))
         return block
 
-    def _count(self, m: Module, memory: ForwardingMemory, scan: FiredMap, spike: Value, cell: Any) -> None:
-        """A spike adds to two of its cell's counts. The scan clears them, once they have been `present`."""
-        spare, scanned = self._fabric.spare, Signal.like(memory.address)
+    def _count(self, pipe: StreamPipeline, scan: FiredMap, spike: Value, cell: data.View) -> data.View:
+        """A spike adds to two of its cell's counts, and the scan clears them. Returns them as they were before."""
+        m, neuron_stage = pipe.m, self._neuron_stage
+        m.submodules.counts = memory = self._counts
+        scanned = Signal.like(memory.address)  # the neuron that the scan gives, in raster order
         m.d.sync += scanned.eq(Mux(scan.busy, scanned + scan.valid, 0))
         m.d.comb += [
-            memory.address.eq(delay(m, Mux(scan.busy, scanned, cell.neuron), spare)),
-            memory.shares.eq(delay_flag(m, spike | scan.valid, spare)),
+            memory.address.eq(pipe.data(Mux(scan.busy, scanned, cell.neuron), neuron_stage).at(memory.start_stage)),
+            memory.shares.eq(pipe.flag(spike | scan.valid, neuron_stage).at(memory.start_stage)),
             memory.settled.eq(memory.stored),
             memory.word.eq(memory.updated),
-            memory.write.eq(delay_flag(m, memory.shares, memory.update_stage)),
+            memory.write.eq(memory.updating),
         ]
-        latency = spare + memory.update_stage
-        bins = [delay(m, which, latency - 1) for which in (cell.bin_x, cell.bin_y)]
-        hits = delay(m, Cat(which == n for which in bins for n in range(self._config.bins)))
-        with m.If(~delay(m, scan.valid, latency)):
+
+        decoding = memory.update_stage.previous()  # a bin waits as a number, in fewer registers
+        bins = [pipe.data(which, neuron_stage).at(decoding) for which in (cell.bin_x, cell.bin_y)]
+        decoded = pipe.data(Cat(which == n for which in bins for n in range(self._config.bins)), decoding)
+        hits = decoded.at(memory.update_stage)
+        clears = pipe.data(scan.valid, neuron_stage).at(memory.update_stage)
+        with m.If(~clears):
             for n, count in enumerate(memory.present):
                 m.d.comb += memory.updated[n].eq(_increment(count, hits[n] & ~count.all()))
+        return memory.present
 
 
 def _increment(count: Value, enable: Value) -> Value:

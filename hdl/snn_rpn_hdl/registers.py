@@ -11,7 +11,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.memories import table_write
-from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import ADDRESS_BITS, REGISTERS, Register, Role
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS

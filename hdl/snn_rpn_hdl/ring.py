@@ -1,11 +1,10 @@
 """The queue behind the link's and the sensor's buffers."""
 
-from typing import Any
-
 from amaranth import Module, Signal, Value
+from amaranth.hdl import ShapeLike
 
 from snn_rpn_hdl.memories import Ram
-from snn_rpn_hdl.pipeline import delay_flag
+from snn_rpn_hdl.stages import delay_flag
 
 
 class Ring:
@@ -15,16 +14,19 @@ class Ring:
     and are safe from `kept` on: left alone, those follow `written` and `read`, as in a plain FIFO.
     """
 
-    def __init__(self, m: Module, shape: Any, depth: int, pointer_bits: int | None = None) -> None:
+    def __init__(self, m: Module, shape: ShapeLike, depth: int, pointer_bits: int | None = None) -> None:
         if depth.bit_count() != 1:
             raise ValueError(f"a buffer's depth must be a power of two, not {depth}")
         address_bits = depth.bit_length() - 1
-        self.tail: Any = Signal(shape)
-        self.head: Any = Signal(shape)
-        self.put, self.room, self.full = Signal(), Signal(), Signal()
-        self.take, self.valid = Signal(), Signal()
-        self.written = Signal(pointer_bits or address_bits + 1)
-        self.read = Signal.like(self.written)
+        self.tail = Signal(shape)  # the item to put in
+        self.put = Signal()  # puts it in
+        self.room = Signal()  # an item may be put in on this clock
+        self.full = Signal()  # every place is taken, as of the clock before
+        self.head = Signal(shape)  # the oldest item
+        self.valid = Signal()  # there is one
+        self.take = Signal()  # takes it out
+        self.written = Signal(pointer_bits or address_bits + 1)  # counts the items put in
+        self.read = Signal.like(self.written)  # counts the items taken out
         self.readable = Signal.like(self.written)
         self.kept = Signal.like(self.written)
         self.empty = self.read == self.readable

@@ -1,15 +1,15 @@
 """Timestamps become tick and frame tokens, and events outside the sensor are dropped."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.arithmetic import divide_step
 from snn_rpn_hdl.fabric import FAST, Fabric
-from snn_rpn_hdl.pipeline import Pipeline, delay, delay_flag
 from snn_rpn_hdl.registers import setting_ports
+from snn_rpn_hdl.stages import delay, delay_flag
+from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import INPUT_WORD, Token, pixel_token
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.words import INPUT_FIELDS, OUTPUT_BITS, Kind
@@ -18,7 +18,7 @@ TIME_BITS = INPUT_FIELDS["t"]
 
 
 class Timebase(wiring.Component):
-    """One event a clock, latency 3. A stamp up to 2**31 µs in the past counts as now.
+    """One event a clock. A stamp up to 2**31 µs in the past counts as now.
 
     Each FRAME token is followed by that frame's number on `frames`; no input is taken until the number has gone.
     A gap closes only the frame that was open, and gives only as many ticks as bring every neuron to rest.
@@ -26,21 +26,24 @@ class Timebase(wiring.Component):
 
     def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
         self._config, self._fabric = config, fabric
+        incoming_stage = fabric.entry.next()  # compares the stamp with the tick and the frame's end
+        self._head_stage = incoming_stage.next()  # holds the item until both have caught up with it
+        self._output_stage = self._head_stage.next_if_fast()
+        self.latency = self._output_stage - fabric.entry  # of an event in the present tick and frame
         super().__init__(
             {
-                "i": In(stream.Signature(INPUT_WORD)),
-                "o": Out(stream.Signature(pixel_token(config))),
-                "frames": Out(stream.Signature(OUTPUT_BITS)),
-                "events": Out(32),
-                "dropped": Out(32),
+                "i": In(stream.Signature(INPUT_WORD)),  # the core's input
+                "o": Out(stream.Signature(pixel_token(config))),  # events, ticks and frames
+                "frames": Out(stream.Signature(OUTPUT_BITS)),  # the number of each frame that ends
+                "events": Out(32),  # counts the events taken
+                "dropped": Out(32),  # counts those of them that lay outside the sensor
                 **setting_ports(config, "origin_us", "frame_us"),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         block, config, word = Module(), self._config, self.i.payload
-        spare = self._fabric.spare
-        pipe = Pipeline(block, self.o, skid=spare)
+        pipe = StreamPipeline(block, self.o, skid=self._fabric.fast_clock)
         m = pipe.m
 
         item = data.StructLayout({"t": TIME_BITS, "x": range(config.width), "y": range(config.height), "flush": 1})
@@ -70,14 +73,17 @@ class Timebase(wiring.Component):
 
         spikes = flowing & head_spikes
         ticks = self._catch_up_ticks(m, tick_due, tick, head.t[config.tick_shift :], spikes, wait=frame_due)
-        closes = self._catch_up_frames(block, pipe, frame_due, frame_end, head, incoming_valid)
+        closes = self._catch_up_frames(pipe, frame_due, frame_end, head, incoming_valid)
         token = Signal(pixel_token(config))
         kind = Mux(closes, Token.FRAME, Mux(ticks, Token.TICK, Token.SPIKE))
         m.d.comb += [token.kind.eq(kind), token.x.eq(head.x), token.y.eq(head.y)]
-        pipe.give(delay_flag(m, spikes | ticks | closes, spare), delay(m, token, spare))
+        gives = pipe.flag(spikes | ticks | closes, self._head_stage)
+        pipe.give(gives.at(self._output_stage), pipe.data(token, self._head_stage).at(self._output_stage))
         return block
 
-    def _catch_up_ticks(self, m: Module, due: Signal, tick: Signal, target: Any, spikes: Any, wait: Signal) -> Signal:
+    def _catch_up_ticks(
+        self, m: Module, due: Signal, tick: Signal, target: Value, spikes: Value, wait: Signal
+    ) -> Signal:
         """Steps `tick` to `target`. Returns when to send a TICK."""
         sends = Signal()
         # Lateral excitation lands a tick after the last spike, so rest comes one tick later too.
@@ -98,10 +104,11 @@ class Timebase(wiring.Component):
         return sends
 
     def _catch_up_frames(
-        self, block: Module, pipe: Pipeline, due: Signal, frame_end: Signal, head: Any, started: Signal
+        self, pipe: StreamPipeline, due: Signal, frame_end: Signal, head: data.View, started: Signal
     ) -> Signal:
         """Closes the open frame and finds the one that holds `head`. Returns when to send a FRAME."""
-        m, sends, offering = pipe.m, Signal(), Signal()
+        m, block = pipe.m, pipe.block
+        sends, offering = Signal(), Signal()
         frame = Signal(OUTPUT_BITS, init=1)
         lag = Signal(TIME_BITS, reset_less=True)  # long division shifts its quotient in
         remainder = Signal(len(self.frame_us), reset_less=True)

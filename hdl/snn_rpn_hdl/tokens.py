@@ -23,7 +23,12 @@ def pixel_token(config: Config) -> data.StructLayout:
 
 
 def _windows(axis: Axis) -> data.StructLayout:
-    return data.StructLayout({"last": range(axis.neurons), "two": 1})  # `two`: the window before holds the pixel too
+    return data.StructLayout(
+        {
+            "last": range(axis.neurons),  # the last window along this axis that holds the pixel
+            "in_previous": 1,  # the window before it holds the pixel too
+        }
+    )
 
 
 def cell_layout(config: Config) -> data.StructLayout:

@@ -108,7 +108,7 @@ def _cached_build(config: Config) -> Path:
 
     # Hashing the sources spares elaborating the design to find that it has not changed.
     packages = [Path(str(files(name))) for name in ("snn_rpn_hdl", "snn_rpn_model.spec")]
-    sources = [path.read_text(encoding="utf-8") for folder in packages for path in sorted(folder.glob("*.py"))]
+    sources = [path.read_text(encoding="utf-8") for folder in packages for path in sorted(folder.rglob("*.py"))]
     return cached("core", [repr(config.build_parameters), *sources, *cxxrtl.recipe(HARNESS)], make)
 
 

@@ -91,7 +91,7 @@ def _as_event(word: Word) -> np.ndarray:
 
 def _windows(axis: Axis, pixel: int) -> dict[str, int]:
     holders = [k for k in range(axis.neurons) if k * axis.stride <= pixel < k * axis.stride + axis.window]
-    return {"last": holders[-1], "two": len(holders) - 1}
+    return {"last": holders[-1], "in_previous": len(holders) - 1}
 
 
 def _cell(axis: Axis, pixel: int) -> tuple[int, int]:

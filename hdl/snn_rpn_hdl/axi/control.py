@@ -5,8 +5,8 @@ from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.pipeline import delay, delay_flag
 from snn_rpn_hdl.registers import BUS, RegisterBank, connect_registers, register_ports, setting_ports
+from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_hdl.timebase import TIME_BITS
 from snn_rpn_model.spec.axi import AXI_REGISTERS, STATUS_BITS
 from snn_rpn_model.spec.config import Config

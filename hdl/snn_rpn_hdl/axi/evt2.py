@@ -6,7 +6,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.axi.register_slice import RegisterSlice
-from snn_rpn_hdl.pipeline import delay_flag
+from snn_rpn_hdl.stages import delay_flag
 from snn_rpn_hdl.tokens import INPUT_WORD
 from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
 from snn_rpn_model.spec.words import INPUT_FIELDS, Kind

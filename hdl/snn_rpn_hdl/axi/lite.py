@@ -5,8 +5,8 @@ from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.pipeline import delay, delay_flag
 from snn_rpn_hdl.registers import BUS
+from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_model.spec.axi import BYTE_ADDRESS_BITS
 
 READ_CLOCKS = 3  # from an address on the bus to its data: `Control` puts a register on each side of the core's

@@ -11,8 +11,8 @@ from snn_rpn_hdl.axi.lite import AXI_LITE, LiteBridge
 from snn_rpn_hdl.axi.origin import OriginFinder
 from snn_rpn_hdl.axi.register_slice import RegisterSlice
 from snn_rpn_hdl.core import Core
-from snn_rpn_hdl.pipeline import delay_flag
 from snn_rpn_hdl.registers import connect_registers
+from snn_rpn_hdl.stages import delay_flag
 from snn_rpn_hdl.tokens import OUTPUT_WORD
 from snn_rpn_model.spec.axi import INPUT_BITS
 from snn_rpn_model.spec.config import Config

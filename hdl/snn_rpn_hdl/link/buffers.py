@@ -6,8 +6,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.link.packets import RECEIVED_PACKETS
-from snn_rpn_hdl.pipeline import delay, delay_flag
 from snn_rpn_hdl.ring import Ring
+from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_hdl.tokens import OUTPUT_WORD
 from snn_rpn_model.spec.link import Tag
 from snn_rpn_model.spec.packets import CRC_BYTES, HEADER_FIELDS, MAX_OUTPUT_WORDS, MIN_INPUT_BYTES

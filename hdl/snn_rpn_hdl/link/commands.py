@@ -6,8 +6,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.core import QUIET_CLOCKS
-from snn_rpn_hdl.pipeline import delay_flag
 from snn_rpn_hdl.registers import BUS
+from snn_rpn_hdl.stages import delay_flag
 from snn_rpn_hdl.tokens import INPUT_WORD
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.link import Command, column_bits, pixel_bytes

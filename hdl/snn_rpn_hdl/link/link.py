@@ -11,8 +11,8 @@ from snn_rpn_hdl.link.buffers import Inbox, Outbox
 from snn_rpn_hdl.link.commands import Interpreter
 from snn_rpn_hdl.link.packets import PacketReceiver, PacketSender
 from snn_rpn_hdl.link.uart import UartReceiver, UartTransmitter
-from snn_rpn_hdl.pipeline import delay_flag
 from snn_rpn_hdl.registers import BUS, RegisterBank, connect_registers, register_ports, share_bus
+from snn_rpn_hdl.stages import delay_flag
 from snn_rpn_hdl.tokens import INPUT_WORD, OUTPUT_WORD
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.link import LINK_REGISTERS

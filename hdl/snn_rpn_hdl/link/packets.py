@@ -10,7 +10,7 @@ from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.link.uart import RECEIVED_BYTES
-from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_model.spec.packets import (
     CRC_BYTES,
     DELIMITER,

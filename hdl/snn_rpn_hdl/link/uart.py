@@ -9,7 +9,7 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.pacing import pace
-from snn_rpn_hdl.pipeline import delay_flag
+from snn_rpn_hdl.stages import delay_flag
 
 RECEIVED_BYTES = wiring.Signature({"valid": Out(1), "payload": Out(8)})  # a stream that cannot wait
 

@@ -9,7 +9,7 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.memories import UNINITIALISED
-from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS
 
 # `snn_rpn_boards.netlist` makes this module. Its ports include those of the caches, under these prefixes.

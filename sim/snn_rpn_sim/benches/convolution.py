@@ -22,7 +22,7 @@ def _by_spike(banking: Banking, outputs: list[int]) -> list[Any]:
         if token.kind != Token.SPIKE:
             items.append(token.kind)
             continue
-        if token.counts:
+        if token.first_turn:
             items.append((token.cell.as_bits(), []))
         for engine, (parity_x, parity_y) in enumerate(banking.parities):
             if token.marks[engine].fired:

@@ -16,7 +16,7 @@ def _spike(banking: Banking, trace: Trace, step: Step) -> dict[str, Any]:
         banking.parities.index((column % 2, row % 2)): {"fired": 1, "address": row // 2 * banking.pitch + column // 2}
         for column, row in step.fired
     }
-    return {"counts": 1, "cell": trace.windows(step.spike or (0, 0))["cell"], "marks": marks}
+    return {"first_turn": 1, "cell": trace.windows(step.spike or (0, 0))["cell"], "marks": marks}
 
 
 async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:

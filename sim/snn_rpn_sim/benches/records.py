@@ -3,7 +3,7 @@ from typing import Any
 
 import cocotb
 
-from snn_rpn_hdl.records import RecordWriter
+from snn_rpn_hdl.record_writer import RecordWriter
 from snn_rpn_hdl.tokens import proposal_layout
 from snn_rpn_sim.blocks import SMALL
 from snn_rpn_sim.testbench import Testbench

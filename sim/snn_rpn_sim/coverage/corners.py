@@ -11,7 +11,7 @@ from snn_rpn_hdl.forwarding import ForwardingMemory
 from snn_rpn_hdl.lateral import Lateral
 from snn_rpn_hdl.neurons import NeuronBank, Sweeper
 from snn_rpn_hdl.proposals import ProposalBuffer
-from snn_rpn_hdl.records import RecordWriter
+from snn_rpn_hdl.record_writer import RecordWriter
 from snn_rpn_hdl.refractory import Refractory
 from snn_rpn_hdl.timebase import TIME_BITS, Timebase
 from snn_rpn_hdl.tokens import Token
@@ -113,7 +113,8 @@ def _updates(p: Probe, block: Any) -> tuple[NeuronBank, Value]:
 
 def _at_update(p: Probe, block: Any, value: Value) -> Value:
     """Brings a bank's `value` or `age` to the clock of its update."""
-    return p.last(value, p.advances(block), p.find(NeuronBank)._settle_clocks + 1)
+    bank = p.find(NeuronBank)
+    return p.last(value, p.advances(block), bank.update_stage - bank.read_stage)
 
 
 @_corner(Refractory)
@@ -178,7 +179,7 @@ def same_address_at_each_distance(p: Probe, block: Any) -> list[Value]:
         return []
     item = earlier = Cat(memory.shares, memory.address)
     same = []
-    for _ in range(memory.write_stage // memory.interval + 1):
+    for _ in range(memory.latency // memory.interval + 1):
         earlier = p.last(earlier, p.advances(block), memory.interval)
         same.append(earlier == item)
     return [memory.shares & p.advances(block) & hit & ~Cat(same[:n]).any() for n, hit in enumerate(same)]
@@ -197,7 +198,8 @@ def reset_in_mid_stall(p: Probe, block: Any) -> list[Value]:
 @_corner(WindowIndex)
 def spike_in_one_two_and_four_windows(p: Probe, block: WindowIndex) -> list[Value]:
     token = block.o.payload
-    return [_moves(block.o) & (token.kind == Token.SPIKE) & (Cat(token.x.two, token.y.two) == n) for n in range(4)]
+    overlaps = Cat(token.x.in_previous, token.y.in_previous)
+    return [_moves(block.o) & (token.kind == Token.SPIKE) & (overlaps == n) for n in range(4)]
 
 
 @_corner(Convolution)

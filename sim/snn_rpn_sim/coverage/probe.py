@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import Module, Signal, Value
 
-from snn_rpn_hdl.pipeline import SkidBuffer
+from snn_rpn_hdl.stalls import SkidBuffer
 from snn_rpn_model.spec.config import Config
 from snn_rpn_sim.parts import parts
 

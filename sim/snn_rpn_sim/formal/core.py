@@ -9,7 +9,7 @@ from amaranth import C, Cat, Mux, Signal
 from snn_rpn_hdl.convolution import Convolution
 from snn_rpn_hdl.fabric import COMPACT, FAST, Fabric
 from snn_rpn_hdl.proposals import ProposalBuffer
-from snn_rpn_hdl.records import RecordWriter
+from snn_rpn_hdl.record_writer import RecordWriter
 from snn_rpn_hdl.refractory import Refractory
 from snn_rpn_hdl.timebase import Timebase
 from snn_rpn_hdl.tokens import Token
@@ -68,7 +68,7 @@ def refractory(p: Properties, fabric: Fabric) -> None:
     block = p.add(Refractory(tiny(width=2, height=1, dead_time_ms=0), fabric), dead_ticks=0)
     p.assume(block.i.payload.kind <= Token.FRAME)
     sides = (items(side, Cat(side.payload.x, side.payload.kind)) for side in (block.i, block.o))
-    owed, runs = claim_dyed(p, "items", *sides), unstalled(p, block.o, fabric.spare)
+    owed, runs = claim_dyed(p, "items", *sides), unstalled(p, block.o, fabric.fast_clock)
     claim_handshake(p, block.o)
     claim_within(p, "an item leaves", 13, owed, moves(block.o), runs, bound=None if fabric is COMPACT else 24)
     claim_within(p, "an item is taken", 13, block.i.valid, block.i.ready | moves(block.o), runs)
@@ -81,7 +81,7 @@ def windows(p: Properties, fabric: Fabric) -> None:
     p.assume(pixel.x < config.width)
     pixels = items(block.i, Cat(pixel.kind, (pixel.x // config.stride)[:2]))
     owed = claim_counted(p, "items", pixels, items(block.o, Cat(token.kind, token.x.last)), capacity=6)
-    claim_flows(p, block, owed, 5, unstalled(p, block.o, fabric.spare))
+    claim_flows(p, block, owed, 5, unstalled(p, block.o, fabric.fast_clock))
 
 
 def convolution(p: Properties, fabric: Fabric, clocks: int, **shape: Any) -> None:
@@ -91,9 +91,9 @@ def convolution(p: Properties, fabric: Fabric, clocks: int, **shape: Any) -> Non
     spike, token = block.i.payload, block.o.payload
     p.assume(spike.kind <= Token.FRAME)
     entering = items(block.i, Cat(spike.cell.bin_x, spike.kind), spike.kind != Token.TICK)
-    leaving = items(block.o, Cat(token.cell.bin_x, token.kind), token.counts | (token.kind != Token.SPIKE))
+    leaving = items(block.o, Cat(token.cell.bin_x, token.kind), token.first_turn | (token.kind != Token.SPIKE))
     owed = claim_dyed(p, "items", entering, leaving)
-    runs, latency = unstalled(p, block.o, fabric.spare), 9 + 5 * fabric.spare
+    runs, latency = unstalled(p, block.o, fabric.fast_clock), 14 if fabric.fast_clock else 9
     claim_handshake(p, block.o)
     claim_within(p, "an item leaves", latency, owed, leaving.cross, runs, bound=24)
     moving, bound = block.i.ready | leaving.cross, 32 if config.lateral else None
@@ -117,7 +117,7 @@ def proposals(p: Properties, fabric: Fabric) -> None:
     p.cover("a frame holds the neuron", block.o.valid & proposal.ends_frame & given)
     ends = items(block.o, given, proposal.ends_frame)
     owed = claim_counted(p, "frames", items(block.i, marked, closes), ends, capacity=6)
-    claim_flows(p, block, owed, 20, unstalled(p, block.o, fabric.spare), ends.cross)
+    claim_flows(p, block, owed, 20, unstalled(p, block.o, fabric.fast_clock), ends.cross)
 
 
 def records(p: Properties) -> None:

@@ -8,8 +8,10 @@ from amaranth.lib import stream
 
 from snn_rpn_hdl.forwarding import ForwardingMemory
 from snn_rpn_hdl.memories import BareRam, Ram, SinglePortRam
-from snn_rpn_hdl.pipeline import Pipeline, SkidBuffer, delay, delay_flag
+from snn_rpn_hdl.pacing import count_phase
 from snn_rpn_hdl.ring import Ring
+from snn_rpn_hdl.stages import Stage, delay, delay_flag
+from snn_rpn_hdl.stalls import SkidBuffer, StreamPipeline
 from snn_rpn_sim.formal.properties import Proof, Properties
 from snn_rpn_sim.formal.streams import claim_queue, ever, moves
 
@@ -26,11 +28,11 @@ def _free_ends(p: Properties) -> SimpleNamespace:
     return ends
 
 
-def pipeline(p: Properties, skid: int) -> None:
+def pipeline(p: Properties, skid: bool) -> None:
     ends, block = _free_ends(p), Module()
     p.m.submodules.block = block
-    pipe = Pipeline(block, ends.o, skid)
-    pipe.give(delay_flag(pipe.m, pipe.take(ends.i), 2), delay(pipe.m, ends.i.payload, 2))
+    pipe, entry, output = StreamPipeline(block, ends.o, skid), Stage(0), Stage(2)
+    pipe.give(pipe.flag(pipe.take(ends.i), entry).at(output), pipe.data(ends.i.payload, entry).at(output))
     claim_queue(p, ends, capacity=2 + skid, clocks=2)
 
 
@@ -48,36 +50,37 @@ def ring(p: Properties) -> None:
     p.cover("it fills", queue.full)
 
 
-def forwarding_memory(p: Properties, ram: type[Ram], settle_clocks: int, spare: int) -> None:
+def forwarding_memory(p: Properties, ram: type[Ram], settle_clocks: int, fast_clock: bool) -> None:
     """Any item sees the last value that was given to its address, as it would in a memory with no latency."""
-    m, memory = p.m, ForwardingMemory(ram(4, 1), 1, settle_clocks, spare)
+    start = Stage(0, fast_clock)
+    m, memory = p.m, ForwardingMemory(ram(4, 1), 1, start, start.after(ram.latency + settle_clocks))
     p.add(memory, settled=None, word=memory.updated, write=None)
-    updating = delay_flag(m, memory.shares, memory.update_stage)
+    updating = delay_flag(m, memory.shares, memory.update_stage - start)
     m.d.comb += [memory.settled.eq(delay(m, memory.stored, settle_clocks)), memory.write.eq(updating)]
-    phase = Signal(range(memory.interval))
-    m.d.sync += phase.eq(phase + 1)
+    phase = count_phase(m, memory.interval)
     p.assume(~memory.shares | (phase == 0))
 
     watched, plain = p.constant(len(memory.address)), Signal()
     enters = memory.shares & (memory.address == watched)
-    arrives = delay_flag(m, enters, memory.update_stage)
+    arrives = delay_flag(m, enters, memory.update_stage - start)
     with m.If(arrives):
         m.d.sync += plain.eq(memory.updated)
     p.claim("an item sees what a plain memory holds", memory.present == plain, when=arrives & ever(p, arrives))
+    p.claim("an item that shares is seen to update", memory.updating == updating)
     p.claim("an item keeps its address", memory.update_address == watched, when=arrives)
-    since = Signal(range(memory.write_stage + 2 * memory.interval + 1))
+    since = Signal(range(memory.latency + 2 * memory.interval + 1))
     m.d.sync += since.eq(Mux(arrives, 1, since + (since != 0)))
-    for distance in range(memory.interval, memory.write_stage + memory.interval + 1, memory.interval):
+    for distance in range(memory.interval, memory.latency + memory.interval + 1, memory.interval):
         p.cover(f"an address returns after {distance} clocks", arrives & (since == distance))
 
 
 PROOFS: dict[str, Proof] = {
     "skid-buffer": skid_buffer,
-    "pipeline": partial(pipeline, skid=1),
-    "pipeline-no-skid": partial(pipeline, skid=0),
+    "pipeline": partial(pipeline, skid=True),
+    "pipeline-no-skid": partial(pipeline, skid=False),
     "ring": ring,
-    "forwarding": partial(forwarding_memory, ram=Ram, settle_clocks=0, spare=1),
-    "forwarding-deep": partial(forwarding_memory, ram=Ram, settle_clocks=5, spare=1),
-    "forwarding-bare": partial(forwarding_memory, ram=BareRam, settle_clocks=3, spare=0),
-    "forwarding-single-port": partial(forwarding_memory, ram=SinglePortRam, settle_clocks=0, spare=0),
+    "forwarding": partial(forwarding_memory, ram=Ram, settle_clocks=0, fast_clock=True),
+    "forwarding-deep": partial(forwarding_memory, ram=Ram, settle_clocks=5, fast_clock=True),
+    "forwarding-bare": partial(forwarding_memory, ram=BareRam, settle_clocks=3, fast_clock=False),
+    "forwarding-single-port": partial(forwarding_memory, ram=SinglePortRam, settle_clocks=0, fast_clock=False),
 }

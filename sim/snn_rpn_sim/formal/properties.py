@@ -7,7 +7,7 @@ from amaranth import Cat, ClockDomain, Fragment, Module, Mux, Signal, Value
 from amaranth.back import rtlil
 from amaranth.lib.wiring import In
 
-from snn_rpn_hdl.pipeline import delay, delay_flag
+from snn_rpn_hdl.stages import delay, delay_flag
 
 
 class Properties:

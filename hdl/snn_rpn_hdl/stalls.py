@@ -1,38 +1,28 @@
-"""Registers, stalls and handshakes, for every streaming block."""
-
-from typing import Any
+"""Stalls and handshakes, for every streaming block."""
 
 from amaranth import EnableInserter, Module, Mux, Signal, Value
+from amaranth.build import Platform
+from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-
-def delay(m: Module, value: Any, clocks: int = 1) -> Any:
-    """Data, that many clocks later. It needs no reset, since a flag says when it counts."""
-    return _chain(m, value, clocks, reset_less=True)
-
-
-def delay_flag(m: Module, flag: Any, clocks: int = 1) -> Any:
-    """A flag, that many clocks later. Reset clears it."""
-    return _chain(m, flag, clocks, reset_less=False)
-
-
-def _chain(m: Module, value: Any, clocks: int, reset_less: bool) -> Any:
-    for stage in range(clocks):
-        name = getattr(Value.cast(value), "name", "stage").partition("__d")[0]
-        register = Signal(value.shape(), name=f"{name}__d{stage + 1}", reset_less=reset_less)
-        m.d.sync += register.eq(value)
-        value = register
-    return value
+from snn_rpn_hdl.stages import Pipeline
 
 
 class SkidBuffer(wiring.Component):
     """Makes `i.ready` a register. One item a clock, latency 0."""
 
-    def __init__(self, shape: Any) -> None:
-        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
+    latency = 0
 
-    def elaborate(self, platform: Any) -> Module:
+    def __init__(self, shape: ShapeLike) -> None:
+        super().__init__(
+            {
+                "i": In(stream.Signature(shape)),  # ready whenever the buffer is empty
+                "o": Out(stream.Signature(shape)),  # the same items
+            }
+        )
+
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         empty = Signal(init=1)
         held = Signal(len(Value.cast(self.i.payload)), reset_less=True)
@@ -47,14 +37,16 @@ class SkidBuffer(wiring.Component):
         return m
 
 
-class Pipeline:
-    """The stallable part of a block. Whatever is put in `m` stands still while the block's output is held up.
+class StreamPipeline(Pipeline):
+    """The stallable part of a block. Its stages, and whatever is put in `m`, stand still while the output is held up.
 
     It ends in `give`, and never looks at the output's `ready`. Without `skid`, a stall passes back in the same clock.
+    What must go on during a stall belongs in `block`.
     """
 
-    def __init__(self, block: Module, output: Any, skid: int = 1) -> None:
-        self.m, self._block, self._output = Module(), block, output
+    def __init__(self, block: Module, output: stream.Interface, skid: bool) -> None:
+        self.m, self.block, self._output = Module(), block, output
+        super().__init__(self.m)
         self.advances = Signal()
         if skid:
             block.submodules.skid = buffer = SkidBuffer(output.payload.shape())
@@ -63,10 +55,10 @@ class Pipeline:
         block.d.comb += self.advances.eq(self._output.ready if skid else output.ready | ~output.valid)
         block.submodules.pipeline = EnableInserter(self.advances)(self.m)
 
-    def take(self, source: Any, when: Any = 1) -> Value:
+    def take(self, source: stream.Interface, when: ValueLike = 1) -> Value:
         """Accepts from a stream. For use in `m`, the result says whether an item enters on this clock."""
-        self._block.d.comb += source.ready.eq(self.advances & when)
+        self.block.d.comb += source.ready.eq(self.advances & when)
         return source.valid & when
 
-    def give(self, valid: Any, payload: Any) -> None:
+    def give(self, valid: Value, payload: ValueLike) -> None:
         self.m.d.comb += [self._output.valid.eq(valid), self._output.payload.eq(payload)]

@@ -1,8 +1,7 @@
 """Proposals become 32-bit words."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,17 +13,19 @@ from snn_rpn_model.spec.words import OUTPUT_BITS, POSITION_BITS, record_words
 class RecordWriter(wiring.Component):
     """Gives a frame's records, then its number from `frames`, marked `last`. One word a clock, latency 0."""
 
+    latency = 0
+
     def __init__(self, config: Config) -> None:
         self._words = record_words(config)
         super().__init__(
             {
-                "i": In(stream.Signature(proposal_layout(config))),
-                "frames": In(stream.Signature(OUTPUT_BITS)),
-                "o": Out(stream.Signature(OUTPUT_WORD)),
+                "i": In(stream.Signature(proposal_layout(config))),  # each frame's proposals, then its end
+                "frames": In(stream.Signature(OUTPUT_BITS)),  # the number of each frame that ends
+                "o": Out(stream.Signature(OUTPUT_WORD)),  # the core's output
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m, proposal = Module(), self.i.payload
         record = Signal(
             data.StructLayout({"column": POSITION_BITS, "row": POSITION_BITS, "counts": proposal.counts.shape()})
