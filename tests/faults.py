@@ -144,7 +144,7 @@ def catch(fault):
         source = shutil.copytree(HDL, Path(folder, HDL.name)) / fault.file
         source.write_text(source.read_text(encoding="utf-8").replace(fault.right, fault.wrong), encoding="utf-8")
         code = "import faults, pathlib, sys; print(*faults._objections(sys.argv[1], pathlib.Path('run'))[:1])"
-        paths = os.pathsep.join([folder, str(Path(__file__).parent)])
+        paths = os.pathsep.join([folder, str(Path(__file__).parent), *sys.path])
         environment = os.environ | {"PYTHONPATH": paths, "COCOTB_MAX_FAILURES": "1"}
         output = subprocess.check_output([sys.executable, "-c", code, fault.check], cwd=folder, env=environment)
     return output.decode().strip().partition(" (see ")[0]
