@@ -83,7 +83,7 @@ def test_the_verilog_gives_the_models_output_under_cocotbext_axi(exported, kind,
     design = partial(AxiWrapper, input_format="evt2" if kind == "evt2" else "events")
     case = runner.Case("axi", kind, config_of(exported(kind)), design)
     built = simulators.prepare_verilog(simulator, [Path(shutil.copy(rtl(exported(kind)), tmp_path))], tmp_path)
-    outcome = runner.run_built(case, *built, tmp_path, only=only)
+    outcome = runner.run_built(case, built, tmp_path, only=only)
     assert outcome.passed
     assert not outcome.failed, outcome.log.read_text()[-3000:]
 

@@ -1,12 +1,13 @@
 """What the build needs to know about a board, and about its family of chips."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from amaranth import Module
+from amaranth.build import Platform
 
 from snn_rpn_boards.limits import refuse_overflow
 from snn_rpn_hdl.fabric import FAST, Fabric
@@ -53,7 +54,7 @@ class Family(ABC):
 @dataclass(frozen=True)
 class Board:
     family: Family
-    devices: dict[str, Callable[[], Any]]  # amaranth-boards platforms; the first is the default
+    devices: dict[str, type[Platform]]  # amaranth-boards platforms; the first is the default
     clock_mhz: dict[str, float]  # by where the clustering runs
     aer_pins: list[str]  # request, acknowledge, then the data lines from bit 0 up
     programmer: list[str]  # a command that takes the bitstream's path

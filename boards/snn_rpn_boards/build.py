@@ -9,10 +9,12 @@ from typing import Any
 
 from snn_rpn_boards.board import Board
 from snn_rpn_boards.cores import make_core
-from snn_rpn_boards.netlist import brief_memories, link
+from snn_rpn_boards.netlist import link
+from snn_rpn_boards.tools import ToolError
 from snn_rpn_boards.top import Top
-from snn_rpn_hdl.memories import memory_bits
+from snn_rpn_hdl.memories import UNINITIALISED, memory_bits
 from snn_rpn_hdl.system import System
+from snn_rpn_hdl.upstream import brief_memories
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.config_file import to_toml
 from snn_rpn_model.spec.errors import UserError
@@ -35,7 +37,7 @@ def build(
         if value not in choices:
             raise UserError(f"{name} = {value!r} is not one of {', '.join(choices)} on this board")
     clock_mhz = board.clock_mhz[clustering] if clock_mhz is None else clock_mhz
-    platform, fabric = board.devices[device](), board.family.fabric
+    platform, fabric = _rtlil_platform(board.devices[device]), board.family.fabric
     board.family.check_clock(clock_mhz)
     core = make_core(config, clustering, fabric)
     core_bits = sum(memory_bits(core).values())
@@ -64,15 +66,27 @@ def build(
     return report
 
 
-def _write_project(platform: Any, top: Top, project: Path) -> None:
-    """The design as RTLIL, and the vendor's constraints and scripts.
+def _rtlil_platform(base: Any) -> Any:
+    """A board's platform, whose project is the design as RTLIL, and the vendor's constraints and scripts.
 
     Amaranth's Verilog is left out: it spells out every word of every memory, which takes the tools minutes.
     """
-    kept = {name: text for name, text in platform.file_templates.items() if name.endswith(("lpf", "pcf", "xdc", "tcl"))}
-    templates = {"file_templates": kept | {"{{name}}.il": "{{emit_rtlil()}}"}}
-    platform.__class__ = type(type(platform).__name__, (type(platform),), templates)
-    with brief_memories():
+
+    class RtlilPlatform(base):
+        @property
+        def file_templates(self) -> dict[str, str]:
+            templates = super().file_templates
+            constraints = {name: text for name, text in templates.items() if name.endswith(("lpf", "pcf", "xdc"))}
+            scripts = {name: text for name, text in templates.items() if name.endswith("tcl")}
+            if not constraints:
+                raise ToolError("Amaranth", f"it writes no file of constraints for {base.__name__}")
+            return constraints | scripts | {"{{name}}.il": "{{emit_rtlil()}}"}
+
+    return RtlilPlatform()
+
+
+def _write_project(platform: Any, top: Top, project: Path) -> None:
+    with brief_memories(UNINITIALISED):
         plan = platform.prepare(top, "top")
     plan.files["top.il"] = link(plan.files["top.il"])
     plan.extract(project)

@@ -1,45 +1,24 @@
 """A design as RTLIL that needs no other file, even if it holds the soft-core's processor, which comes as Verilog."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from copy import copy
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from amaranth.back import rtlil
 
 from snn_rpn_boards.tools import cached, run_tool
 from snn_rpn_hdl.memories import UNINITIALISED
 from snn_rpn_hdl.softcore.processor import CODE_CACHE, CPU_INPUTS, CPU_MODULE, CPU_OUTPUTS, DATA_CACHE
+from snn_rpn_hdl.upstream import brief_memories
 
 CPU_PACKAGE = "pythondata_cpu_vexriscv"
 
 
 def to_rtlil(design: Any, name: str = "top") -> str:
-    with brief_memories():
+    with brief_memories(UNINITIALISED):
         return link(rtlil.convert(design, name=name, emit_src=False))
-
-
-@contextmanager
-def brief_memories() -> Iterator[None]:
-    """Meanwhile, RTLIL gives an initial value to only the first word of a memory that logic clears.
-
-    Amaranth has no uninitialised memories, and spells out their zeros bit by bit: most of its time on a large sensor.
-    """
-    emit = rtlil.ModuleEmitter.emit_memory
-
-    def emit_briefly(emitter: Any, index: int, cell: Any) -> None:
-        if cell.name == UNINITIALISED:
-            cell = copy(cell)
-            cell.depth, cell.init = 1, (0,)
-        emit(emitter, index, cell)
-
-    with patch.object(rtlil.ModuleEmitter, "emit_memory", emit_briefly):
-        yield
 
 
 def link(design: str) -> str:
@@ -56,22 +35,27 @@ def _cpu_file(name: str) -> Path:
 
 
 def _processor() -> str:
+    caches = f"VexRiscv/c:{CODE_CACHE} VexRiscv/c:{DATA_CACHE}"
+    ports = (*CPU_INPUTS, *CPU_OUTPUTS)
     steps = [
         "read_verilog VexRiscv.v",
         "hierarchy -top VexRiscv",
         "proc -norom",
         "memory_collect",
         # The caches go, and their ports become the module's.
-        f"expose -evert -sep __ VexRiscv/c:{CODE_CACHE} VexRiscv/c:{DATA_CACHE}",
+        f"select -assert-count 2 {caches}",
+        f"expose -evert -sep __ {caches}",
         "hierarchy -top VexRiscv",
         "cd VexRiscv",
         # Other inputs are held at 0: no interrupt, no miss and no fault, and reset leads to address 0.
-        f"select -set kept {' '.join(f'w:{port}' for port in (*CPU_INPUTS, *CPU_OUTPUTS))}",
+        f"select -set kept {' '.join(f'w:{port}' for port in ports)}",
+        f"select -assert-count {len(ports)} x:* @kept %i",
         "delete -port x:* @kept %d",
         "setundef -undriven -zero",
         "opt -purge",
         "wreduce",
         # Four-state simulators need every register to start somewhere. Two RAM blocks are too dear for 32 registers.
+        "select -assert-any a:ram_style",
         "setattr -unset ram_style",
         "setundef -zero -init -params",
         "opt_clean -purge",

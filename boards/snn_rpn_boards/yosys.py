@@ -3,17 +3,17 @@
 import json
 from pathlib import Path
 
+from snn_rpn_boards.edits import allow_collisions, drop_initial_contents
 from snn_rpn_boards.tools import progress, run_tool
-from snn_rpn_boards.verilog import DROP_INITIAL_CONTENTS
 
 
 def synthesise(folder: Path, *steps: str) -> dict[str, int]:
     """Runs `steps` on top.il. Returns the number of cells of each type."""
+    rtlil = (folder / "top.il").read_text(encoding="utf-8")
     script = [
         "read_rtlil top.il",
-        DROP_INITIAL_CONTENTS,
-        # The design never uses a word that is read while it is written. Emulating an order would cost 10 to 25 MHz.
-        "setparam -set COLLISION_X_MASK 1'b1 t:$memrd_v2",
+        *drop_initial_contents(rtlil),
+        *allow_collisions(rtlil),
         *steps,
         "tee -q -o cells.json stat -json",
     ]

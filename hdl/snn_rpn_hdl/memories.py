@@ -1,16 +1,15 @@
 """Plain one-read, one-write memories, which every vendor's tools infer."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from amaranth import Array, Fragment, Module, Mux, Signal, Value
+from amaranth import Array, Fragment, Module, Mux, Shape, Signal, Value
 from amaranth.build import Platform
-from amaranth.hdl import MemoryInstance
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.stages import Pipeline, Stage, delay
+from snn_rpn_hdl.upstream import components
 
 # Memories of this name are cleared by logic after reset, so the tool flows drop their initial contents.
 UNINITIALISED = "uninitialised"
@@ -162,12 +161,9 @@ def table_lookup(
 
 def memory_bits(design: Any) -> dict[str, int]:
     """The size of every memory in an elaborated design, by its path."""
-    return dict(_memories(Fragment.get(design, None), ()))
-
-
-def _memories(fragment: Any, path: tuple[str, ...]) -> Iterator[tuple[str, int]]:
-    if isinstance(fragment, MemoryInstance):
-        data = fragment._data
-        yield ".".join(name for name in path if name not in ("pipeline", UNINITIALISED)), data.depth * data.shape
-    for number, (child, name, _) in enumerate(fragment.subfragments):
-        yield from _memories(child, (*path, name or str(number)))
+    bits = {}
+    for path, component, _ in components(Fragment.get(design, None)):
+        if isinstance(component, Memory):
+            plain_path = ".".join(name for name in path if name not in ("pipeline", UNINITIALISED))
+            bits[plain_path] = component.depth * Shape.cast(component.shape).width
+    return bits

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from snn_rpn_hdl.upstream import components
+
 
 def parts(fragment: Any, kind: type) -> Iterator[tuple[Any, Any]]:
     """Each component of this kind, with its fragment."""
-    yield from ((origin, fragment) for origin in fragment.origins or () if isinstance(origin, kind))
-    for child, _, _ in fragment.subfragments:
-        yield from parts(child, kind)
+    return ((part, inside) for _, part, inside in components(fragment) if isinstance(part, kind))

@@ -7,16 +7,14 @@ that makes the design from it.
 import json
 import pkgutil
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from amaranth import Const, Value
+from amaranth import Const, Fragment, Value
 from amaranth.lib.wiring import In
-from cocotb_tools.runner import Runner
 
 from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_model.spec.config import Config
@@ -55,16 +53,21 @@ def cases() -> list[Case]:
 def run(case: Case, simulator: str, folder: Path, seed: int = 0, waves: bool = False) -> Outcome:
     """Leaves the log, and the waves if asked for, in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    design = to_rtlil(case.design(case.config))
-    return run_built(case, *simulators.prepare(simulator, design, folder, waves), folder, seed, waves)
-
-
-def run_built(
-    case: Case, runner: Runner, build: Path, folder: Path, seed: int = 0, waves: bool = False, only: str | None = None
-) -> Outcome:
-    """`only` is a regular expression for the tests to run."""
     design = case.design(case.config)
-    design._MustUse__used = True  # only its ports are wanted
+    simulation = simulators.prepare(simulator, to_rtlil(design), folder, waves)
+    return _run_bench(case, design, simulation, folder, seed)
+
+
+def run_built(case: Case, simulation: simulators.Simulation, folder: Path, only: str | None = None) -> Outcome:
+    """On a netlist or an export with the ports of the case's design. `only` is a regular expression for the tests."""
+    design = case.design(case.config)
+    Fragment.get(design, None)  # only its ports are wanted, but Amaranth warns of a design that is never elaborated
+    return _run_bench(case, design, simulation, folder, only=only)
+
+
+def _run_bench(
+    case: Case, design: Any, simulation: simulators.Simulation, folder: Path, seed: int = 0, only: str | None = None
+) -> Outcome:
     inputs = {
         "__".join(map(str, path)): Const(Value.cast(port).init, len(Value.cast(port))).value
         for path, member, port in design.signature.flatten(design)
@@ -72,21 +75,18 @@ def run_built(
     }
     setup = json.dumps({"config": asdict(case.config), "inputs": inputs, "seed": seed})
     results, log = folder.resolve() / "results.xml", folder / "simulation.log"
-    (folder / COVERAGE_FILE).unlink(missing_ok=True)
-    # Whether cocotb raises on a failure depends on whether pytest is running. The results file always tells.
-    with suppress(SystemExit, RuntimeError):
-        runner.test(
-            test_module=f"{benches.__name__}.{case.bench}",
-            hdl_toplevel="top",
-            hdl_toplevel_lang="verilog",
-            build_dir=build,
-            test_dir=folder,
-            results_xml=str(results),
-            extra_env={SETUP_VARIABLE: setup, "COCOTB_RESOLVE_X": "ones", "COCOTB_REWRITE_ASSERTION_FILES": ""},
-            test_filter=only,
-            waves=waves,
-            log_file=log,
-        )
+    for stale in (results, folder / COVERAGE_FILE):
+        stale.unlink(missing_ok=True)
+    variables = {
+        SETUP_VARIABLE: setup,
+        "COCOTB_TEST_MODULES": f"{benches.__name__}.{case.bench}",
+        "COCOTB_RESULTS_FILE": str(results),
+        "COCOTB_RESOLVE_X": "ones",
+        "COCOTB_REWRITE_ASSERTION_FILES": "",
+    }
+    if only:
+        variables["COCOTB_TEST_FILTER"] = only
+    simulation.run(variables, folder, log)
     return _outcome(results, log)
 
 

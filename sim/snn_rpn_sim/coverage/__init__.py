@@ -24,7 +24,6 @@ class Watched(Elaboratable):
 
     def __init__(self, design: Any, config: Config) -> None:
         self._design, self._config = design, config
-        design._MustUse__used = True  # the runner also makes one only to look at its ports
         self.signature = wiring.Signature({**design.signature.members, "covered": wiring.Out(len(CORNERS))})
         self.covered = Signal(len(CORNERS))
         for name in design.signature.members:

@@ -13,7 +13,7 @@ COVER_CLOCKS = 200
 # Yosys starts ABC only to map logic, so it is given a gate to map, with the proof as the script.
 _GATE = "module gate(input a, b, output y); assign y = a & b; endmodule"
 _READ = """
-read_rtlil top.il; hierarchy -top top; delete t:$meminit_v2; proc -norom; flatten
+read_rtlil top.il; hierarchy -top top; delete t:$meminit_v2; select -assert-none t:$meminit*; proc -norom; flatten
 memory_collect; memory_map; opt_clean
 """
 _PROVE = f"""{_READ}
