@@ -55,6 +55,10 @@ class View:
             boxes[corner] = boxes[corner] * self.binning + start
         return boxes
 
+    def restore_region(self, region: Region) -> Region:
+        boxes = np.array([region], [(name, int) for name in "xywh"])
+        return self.restore(boxes)[0].item()
+
     def place(self, labels: Labels) -> Labels:
         """From the sensor's pixels to the network's. Labels are cut to the region, and left out if outside it."""
         if self.size == self.sensor:
@@ -67,6 +71,16 @@ class View:
 
     def place_row(self, row: int) -> float:
         return (row - self.region[1]) / self.binning
+
+    @cached_property
+    def is_seen(self) -> NDArray:
+        """For each of the network's pixels, by row and column: whether the masks leave any of it."""
+        width, height = self.size
+        if not self.masks:
+            return np.ones((height, width), bool)
+        is_seen, places = np.zeros((height, width), bool), self._places[self._places != _UNSEEN]
+        is_seen[places >> 16, places & 0xFFFF] = True
+        return is_seen
 
     @property
     def _axes(self) -> tuple[tuple[str, str, int, int], ...]:
