@@ -1,10 +1,11 @@
 """The register tables, and the checks that join them to the blocks."""
 
 import gc
+import warnings
 
 import pytest
 from amaranth import Module, Signal
-from amaranth.hdl import Fragment
+from amaranth.hdl import Fragment, UnusedElaboratable
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -16,9 +17,17 @@ from snn_rpn_model.spec.link import LINK_REGISTERS
 from snn_rpn_model.spec.registers import PIXEL_LEAK_TABLE, REGISTERS, Register, Role, register_table
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
 
-pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 GAIN = Register("gain", 0x1F0, Role.SETTING, "", lambda _: 8)
 HITS = Register("hits", 0x1F1, Role.COUNTER, "")
+
+
+@pytest.fixture(autouse=True)
+def unused_designs_are_expected():
+    """Amaranth warns when it collects a design that never elaborated."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UnusedElaboratable)
+        yield
+        gc.collect()
 
 
 def test_no_two_registers_share_a_name_or_an_address():
@@ -43,7 +52,6 @@ def test_a_row_that_no_block_knows_fails_at_elaboration(register, monkeypatch):
     monkeypatch.setitem(REGISTERS, register.name, register)
     with pytest.raises(WiringError, match=register.name):
         Fragment.get(Core(Config()), None)
-    gc.collect()  # so that the half-built core warns here, where it is expected
 
 
 @pytest.mark.parametrize(

@@ -33,10 +33,10 @@ class Core(wiring.Component):
         self._config, self._fabric = config, fabric
         super().__init__(
             {
-                "i": In(stream.Signature(INPUT_WORD)),
-                "o": Out(stream.Signature(OUTPUT_WORD)),
-                "bus": In(BUS),
-                "clearing": Out(1),
+                "i": In(stream.Signature(INPUT_WORD)),  # events, times and flushes
+                "o": Out(stream.Signature(OUTPUT_WORD)),  # each frame's records, then its number
+                "bus": In(BUS),  # the registers and the tables
+                "clearing": Out(1),  # the memories are being cleared after reset
             }
         )
 

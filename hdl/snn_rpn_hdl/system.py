@@ -39,11 +39,11 @@ class System(wiring.Component):
         self._stamper = AerStamper(config, clock_hz, sensor_words)
         super().__init__(
             {
-                "rx": In(1, init=1),
-                "tx": Out(1, init=1),
-                "aer_request": In(1, init=1),
-                "aer_acknowledge": Out(1, init=1),
-                "aer_data": In(aer_data_bits(config)),
+                "rx": In(1, init=1),  # the serial line from the host
+                "tx": Out(1, init=1),  # and to it
+                "aer_request": In(1, init=1),  # the sensor has an event on `aer_data`
+                "aer_acknowledge": Out(1, init=1),  # the event has been read
+                "aer_data": In(aer_data_bits(config)),  # the event's pixel
                 "connected": Out(1),  # the host has opened a session
                 "listening": Out(1),  # the sensor's events are being taken
             }

@@ -23,21 +23,21 @@ class Control(wiring.Component):
         self._config = config
         super().__init__(
             {
-                "bus": In(BUS),
-                "read": In(1),
-                "partial": In(1),
-                "core": Out(BUS),
-                "origin": In(stream.Signature(TIME_BITS)),
-                "origin_given": Out(1),
-                "frame_us": setting_ports(config, "frame_us")["frame_us"].flip(),
-                "running": Out(1),
-                "stopping": Out(1),
-                "resets": Out(1, init=1),
-                "mid_frame": In(1),
-                "flush": Out(1),
-                "flushing": In(1),
-                "ready": In(1),
-                "started": In(1),
+                "bus": In(BUS),  # from the AXI port
+                "read": In(1),  # `bus` is reading
+                "partial": In(1),  # a write lacked a byte strobe
+                "core": Out(BUS),  # to the core's registers
+                "origin": In(stream.Signature(TIME_BITS)),  # to be written to `origin_us`
+                "origin_given": Out(1),  # `origin_us` has been written
+                "frame_us": setting_ports(config, "frame_us")["frame_us"].flip(),  # a copy of the core's
+                "running": Out(1),  # `run` is 1, and no stop is under way
+                "stopping": Out(1),  # a stop has been asked for, and its reset is still to come
+                "resets": Out(1, init=1),  # resets the core and its input path
+                "mid_frame": In(1),  # a frame is half sent
+                "flush": Out(1),  # a pulse for each flush that is asked for
+                "flushing": In(1),  # the core has not yet taken that flush
+                "ready": In(1),  # the core has cleared its memories
+                "started": In(1),  # the origin is final
                 **register_ports(config, PORT_REGISTERS),
             }
         )

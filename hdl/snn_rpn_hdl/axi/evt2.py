@@ -20,7 +20,11 @@ class Evt2Decoder(wiring.Component):
 
     def __init__(self) -> None:
         super().__init__(
-            {"i": In(stream.Signature(INPUT_BITS["evt2"])), "o": Out(stream.Signature(INPUT_WORD)), "untimed": Out(32)}
+            {
+                "i": In(stream.Signature(INPUT_BITS["evt2"])),  # EVT 2.0 words
+                "o": Out(stream.Signature(INPUT_WORD)),  # words for the core
+                "untimed": Out(32),  # counts the events skipped for want of a time
+            }
         )
 
     def elaborate(self, platform: Platform | None) -> Module:

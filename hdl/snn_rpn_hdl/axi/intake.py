@@ -21,12 +21,12 @@ class Intake(wiring.Component):
         self._format = input_format
         super().__init__(
             {
-                "i": In(stream.Signature(INPUT_BITS[input_format])),
-                "o": Out(stream.Signature(INPUT_WORD)),
-                "open": In(1),
-                "flush": In(1),
-                "flushing": Out(1),
-                "untimed": Out(32),
+                "i": In(stream.Signature(INPUT_BITS[input_format])),  # TDATA, in the input format
+                "o": Out(stream.Signature(INPUT_WORD)),  # words for the core
+                "open": In(1),  # input may be taken
+                "flush": In(1),  # a pulse asks for a flush word
+                "flushing": Out(1),  # until that word has left
+                "untimed": Out(32),  # as the EVT 2.0 decoder counts them, or else 0
             }
         )
 

@@ -29,7 +29,14 @@ class LiteBridge(wiring.Component):
     """
 
     def __init__(self) -> None:
-        super().__init__({**AXI_LITE, "bus": Out(BUS), "read": Out(1), "partial": Out(1)})
+        super().__init__(
+            {
+                **AXI_LITE,
+                "bus": Out(BUS),  # to the registers
+                "read": Out(1),  # the address on `bus` is that of a read
+                "partial": Out(1),  # a pulse for each write that is ignored
+            }
+        )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, reading = Module(), Signal()

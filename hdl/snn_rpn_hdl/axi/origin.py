@@ -24,11 +24,11 @@ class OriginFinder(wiring.Component):
     def __init__(self, config: Config) -> None:
         super().__init__(
             {
-                "i": In(stream.Signature(INPUT_WORD)),
-                "o": Out(stream.Signature(INPUT_WORD)),
-                "origin": Out(stream.Signature(TIME_BITS)),
-                "given": In(1),
-                "started": Out(1),
+                "i": In(stream.Signature(INPUT_WORD)),  # words from the intake
+                "o": Out(stream.Signature(INPUT_WORD)),  # words for the core
+                "origin": Out(stream.Signature(TIME_BITS)),  # offered once, unless it is given
+                "given": In(1),  # the origin has been written
+                "started": Out(1),  # words now pass straight through
                 **setting_ports(config, "frame_us"),
             }
         )

@@ -14,7 +14,13 @@ class RegisterSlice(wiring.Component):
     """
 
     def __init__(self, shape: ShapeLike) -> None:
-        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape)), "open": In(1, init=1)})
+        super().__init__(
+            {
+                "i": In(stream.Signature(shape)),  # items in
+                "o": Out(stream.Signature(shape)),  # the same items, in order
+                "open": In(1, init=1),  # items may be taken
+            }
+        )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, holding = Module(), Signal()

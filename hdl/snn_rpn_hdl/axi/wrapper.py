@@ -27,13 +27,13 @@ class AxiWrapper(wiring.Component):
         self._core = core  # any component with the signature of `Core`
         super().__init__(
             {
-                "aclk": In(1),
-                "aresetn": In(1),
-                "s_axis_tdata": In(INPUT_BITS[input_format]),
+                "aclk": In(1),  # the one clock
+                "aresetn": In(1),  # synchronous, active low
+                "s_axis_tdata": In(INPUT_BITS[input_format]),  # AXI4-Stream in: events
                 "s_axis_tvalid": In(1),
                 "s_axis_tready": Out(1),
-                "m_axis_tdata": Out(OUTPUT_BITS),
-                "m_axis_tlast": Out(1),
+                "m_axis_tdata": Out(OUTPUT_BITS),  # AXI4-Stream out: a packet for each frame
+                "m_axis_tlast": Out(1),  # with the frame's number
                 "m_axis_tvalid": Out(1),
                 "m_axis_tready": In(1),
                 **{f"s_axi_{name}": port for name, port in AXI_LITE.items()},

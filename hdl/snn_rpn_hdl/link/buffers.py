@@ -22,10 +22,10 @@ class Inbox(wiring.Component):
         self._depth = depth_bytes
         super().__init__(
             {
-                "packets": In(RECEIVED_PACKETS),
-                "o": Out(stream.Signature(8)),
-                "expected": Out(HEADER_FIELDS["sequence"]),
-                "missed": Out(1),
+                "packets": In(RECEIVED_PACKETS),  # from the host
+                "o": Out(stream.Signature(8)),  # the bytes of commands
+                "expected": Out(HEADER_FIELDS["sequence"]),  # the sequence number of the next packet to take
+                "missed": Out(1),  # commands before the last packet, or in it, were not taken
                 "full": Out(1),  # from an overrun until the buffer is empty
             }
         )
@@ -67,12 +67,12 @@ class Outbox(wiring.Component):
         self._depth = depth_words
         super().__init__(
             {
-                "frames": In(stream.Signature(OUTPUT_WORD)),
-                "replies": In(stream.Signature(32)),
-                "packets": In(RECEIVED_PACKETS),
-                "may_rewind": In(1),
-                "o": Out(stream.Signature(32)),
-                "position": Out(HEADER_FIELDS["position"]),
+                "frames": In(stream.Signature(OUTPUT_WORD)),  # the core's words
+                "replies": In(stream.Signature(32)),  # the values of registers
+                "packets": In(RECEIVED_PACKETS),  # their headers tell what the host has
+                "may_rewind": In(1),  # no packet is being sent
+                "o": Out(stream.Signature(32)),  # tags and words for the host
+                "position": Out(HEADER_FIELDS["position"]),  # the index of the next word on `o`
             }
         )
 

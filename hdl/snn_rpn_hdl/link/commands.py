@@ -21,11 +21,11 @@ class Interpreter(wiring.Component):
         self._config = config
         super().__init__(
             {
-                "i": In(stream.Signature(8)),
-                "o": Out(stream.Signature(INPUT_WORD)),
-                "bus": Out(BUS),
-                "replies": Out(stream.Signature(32)),
-                "core_ready": In(1),
+                "i": In(stream.Signature(8)),  # the bytes of commands
+                "o": Out(stream.Signature(INPUT_WORD)),  # words for the core
+                "bus": Out(BUS),  # to the registers
+                "replies": Out(stream.Signature(32)),  # the value of each register that is read
+                "core_ready": In(1),  # the core would take a word
             }
         )
 

@@ -29,13 +29,13 @@ class Link(wiring.Component):
         self._input_bytes, self._output_words = input_bytes, output_words
         super().__init__(
             {
-                "rx": In(1, init=1),
-                "tx": Out(1, init=1),
-                "closed": Out(1, init=1),
-                "o": Out(stream.Signature(INPUT_WORD)),
-                "frames": In(stream.Signature(OUTPUT_WORD)),
-                "bus": Out(BUS),
-                "core_ready": In(1),
+                "rx": In(1, init=1),  # the serial line from the host
+                "tx": Out(1, init=1),  # and to it
+                "closed": Out(1, init=1),  # there is no session
+                "o": Out(stream.Signature(INPUT_WORD)),  # the host's words for the core
+                "frames": In(stream.Signature(OUTPUT_WORD)),  # the core's words for the host
+                "bus": Out(BUS),  # to the core's registers
+                "core_ready": In(1),  # the core would take a word
                 **register_ports(config, PORT_REGISTERS),
             }
         )

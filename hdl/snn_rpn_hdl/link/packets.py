@@ -41,7 +41,12 @@ class PacketReceiver(wiring.Component):
     """Takes a byte in 4 clocks at most."""
 
     def __init__(self) -> None:
-        super().__init__({"i": In(RECEIVED_BYTES), "o": Out(RECEIVED_PACKETS)})
+        super().__init__(
+            {
+                "i": In(RECEIVED_BYTES),  # as on the line
+                "o": Out(RECEIVED_PACKETS),  # without escapes and delimiters
+            }
+        )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, o, raw = Module(), self.o, self.i.payload
@@ -85,11 +90,11 @@ class PacketSender(wiring.Component):
     def __init__(self) -> None:
         super().__init__(
             {
-                "header": In(HEADER),
-                "i": In(stream.Signature(32)),
-                "prompt": In(1),
-                "idle": Out(1),
-                "o": Out(stream.Signature(8)),
+                "header": In(HEADER),  # for the next packet
+                "i": In(stream.Signature(32)),  # words of payload
+                "prompt": In(1),  # send a packet even if there are no words
+                "idle": Out(1),  # between packets
+                "o": Out(stream.Signature(8)),  # bytes as on the line
             }
         )
 

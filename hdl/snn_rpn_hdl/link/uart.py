@@ -19,7 +19,12 @@ class UartReceiver(wiring.Component):
 
     def __init__(self, bit_clocks: Fraction) -> None:
         self._bit_clocks = bit_clocks
-        super().__init__({"rx": In(1, init=1), "o": Out(RECEIVED_BYTES)})
+        super().__init__(
+            {
+                "rx": In(1, init=1),  # the line; it need not be in step with the clock
+                "o": Out(RECEIVED_BYTES),  # each byte, for one clock
+            }
+        )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, line, idle = Module(), Signal(), Signal(init=1)
@@ -42,7 +47,12 @@ class UartTransmitter(wiring.Component):
 
     def __init__(self, bit_clocks: Fraction) -> None:
         self._bit_clocks = bit_clocks
-        super().__init__({"i": In(stream.Signature(8)), "tx": Out(1, init=1)})
+        super().__init__(
+            {
+                "i": In(stream.Signature(8)),  # bytes to send
+                "tx": Out(1, init=1),  # the line
+            }
+        )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()

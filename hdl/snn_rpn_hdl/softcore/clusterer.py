@@ -33,7 +33,14 @@ class Clusterer(wiring.Component):
     def __init__(self, config: Config, firmware: Firmware) -> None:
         self._config, self._firmware = config, firmware
         words = stream.Signature(OUTPUT_WORD)
-        super().__init__({"i": In(words), "o": Out(words), "bus": In(BUS), "busy": Out(1)})
+        super().__init__(
+            {
+                "i": In(words),  # frames of proposals
+                "o": Out(words),  # frames of boxes
+                "bus": In(BUS),  # the clustering's registers
+                "busy": Out(1),  # a frame is inside, or is offered
+            }
+        )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()

@@ -22,7 +22,12 @@ class SoftCore(wiring.Component):
 
     def __init__(self, config: Config, firmware: Firmware, fabric: Fabric = FAST) -> None:
         self._core, self._clusterer = Core(config, fabric), Clusterer(config, firmware)
-        super().__init__({**self._core.signature.members, "network_ready": Out(1)})
+        super().__init__(
+            {
+                **self._core.signature.members,
+                "network_ready": Out(1),  # the network's own `i.ready`
+            }
+        )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()

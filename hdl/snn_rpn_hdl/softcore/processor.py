@@ -54,7 +54,11 @@ class Processor(wiring.Component):
 
     def __init__(self, firmware: Firmware) -> None:
         self._firmware = firmware
-        super().__init__({"ports": Out(PORTS)})
+        super().__init__(
+            {
+                "ports": Out(PORTS),  # its loads and stores from `PORT_BASE` up
+            }
+        )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
