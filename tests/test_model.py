@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from snn_rpn import Config, detect, preset
-from snn_rpn_model.clustering.groups import find_groups
+from snn_rpn_model.clustering import run_frames
 from snn_rpn_model.convolution import Convolution
 from snn_rpn_model.network import Network
 from snn_rpn_model.pipeline import BLOCK_EVENTS, run_stages
@@ -114,5 +114,5 @@ def test_kernels_are_not_compiled_for_each_record_type():
     events = generate(SceneSpec(duration_s=0.5, objects_per_minute=400)).events
     for bin_px in (1, 2):
         assert len(detect(events, preset(bin_px=bin_px)))
-    for kernel in (_accumulate, find_groups):
+    for kernel in (_accumulate, run_frames):
         assert kernel.signatures and not any("Record(frame" in str(types) for types in kernel.signatures)

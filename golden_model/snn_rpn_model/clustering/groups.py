@@ -1,49 +1,117 @@
-"""Proposals that touch in one frame form a group."""
-
-from typing import NamedTuple
+"""Proposals that touch in one frame form a group. Without counts, the union of a group's windows is its box."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from snn_rpn_model.proposals import ProposalFields
-
-NONE = -1
-
-
-class Groups(NamedTuple):
-    """Group k is the proposals `members[bounds[k] : bounds[k + 1]]`. The first proposals are in order."""
-
-    members: NDArray[np.int64]
-    bounds: NDArray[np.int64]
+from snn_rpn_model.clustering.pieces import cut_group, sort_pieces
+from snn_rpn_model.clustering.state import NONE, PART, PIECE, TOTALS, TRACK, Cells, Group, Layer, State, kernel
+from snn_rpn_model.clustering.tracks import follow_pieces
+from snn_rpn_model.spec.clustering import EVEN_ODDS_WINDOWS, FULL_SCORE, MAX_CUT_DEPTH, Settings, X, Y, most_pieces
+from snn_rpn_model.spec.config import Config
 
 
-@njit(cache=True, nogil=True)
-def find_groups(proposals: ProposalFields, columns: int, rows: int, by_corners: bool) -> Groups:
-    """Neurons touch if they share a side or, with `by_corners`, a corner."""
-    pitch = columns + 2  # a ring of places that stay empty spares the checks at the border
-    steps = np.array([-pitch, -1, 1, pitch, -pitch - 1, -pitch + 1, pitch - 1, pitch + 1])[: 8 if by_corners else 4]
-    places = ((proposals.row + 1) * pitch + proposals.column + 1).astype(np.uint32)
-    frames = proposals.frame
-    unclaimed = np.full((rows + 2) * pitch, NONE)
-    members, bounds = np.empty(len(frames) + 1, np.int64), np.zeros(len(frames) + 1, np.int64)
-    placed = claimed = groups = 0
-    for seed in range(len(frames)):
-        while placed < len(frames) and frames[placed] == frames[seed]:
-            unclaimed[places[placed]] = placed
-            placed += 1
-        if unclaimed[places[seed]] == NONE:
+def reset(config: Config) -> tuple[Layer, State]:
+    layer = Layer(
+        width=config.width,
+        height=config.height,
+        window=config.window,
+        stride=config.stride,
+        margin=config.x.margin,
+        columns=config.x.neurons,
+        rows=config.y.neurons,
+        bins=config.bins,
+        bin_px=config.bin_px,
+        most_pieces=most_pieces(config),
+    )
+    most_bins = layer.bins * max(layer.columns, layer.rows)
+    state = State(
+        fired=np.full((layer.rows + 2) * (layer.columns + 2), NONE, np.int32),
+        group=np.empty(layer.rows * layer.columns + 1, np.uint32),
+        sums=np.empty((2 * (MAX_CUT_DEPTH + 1), most_bins), np.int32),
+        peaks=np.empty(most_bins, np.int32),
+        parts=np.zeros(MAX_CUT_DEPTH + 3, PART),
+        pieces=np.zeros(layer.most_pieces, PIECE),
+        heap=np.arange(layer.most_pieces, dtype=np.uint32),
+        tracks=np.zeros(2 * layer.most_pieces, TRACK),
+        hosts=np.empty(layer.most_pieces, np.uint32),
+        totals=np.zeros(1, TOTALS),
+    )
+    return layer, state
+
+
+@kernel
+def fired_at(layer: Layer, column: int, row: int) -> int:
+    """The index of a place in `fired`."""
+    return (row + 1) * (layer.columns + 2) + column + 1
+
+
+@kernel
+def add(layer: Layer, fired: NDArray, places: NDArray, cell: int) -> None:
+    """Puts a cell of the open frame on the map."""
+    fired[fired_at(layer, places[cell, X], places[cell, Y])] = cell
+
+
+@kernel
+def take_cell(group: NDArray, size: int, fired: NDArray, place: int) -> int:
+    """Moves the cell at a place, if there is one, from the map to the group. Gives the group's new size."""
+    cell = fired[np.uint64(place)]
+    # With no branch, since that could not be predicted: a NONE is stored too, but not counted.
+    group[np.uint64(size)], fired[np.uint64(place)] = cell, NONE
+    return size + (cell != NONE)
+
+
+@kernel
+def gather_group(layer: Layer, fired: NDArray, group: NDArray, places: NDArray, column: int, row: int) -> Group:
+    """Takes the group of a fired cell off the map. Cells touch by a side or, without counts, also by a corner."""
+    pitch = layer.columns + 2
+    left, right, top, bottom = column, column, row, row
+    visited, size = 0, take_cell(group, 0, fired, fired_at(layer, column, row))
+    while visited < size:
+        cell = group[np.uint64(visited)]
+        column, row = places[cell, X], places[cell, Y]
+        left, right, bottom = min(left, column), max(right, column), max(bottom, row)
+        here = fired_at(layer, column, row)
+        size = take_cell(group, size, fired, here - pitch)
+        size = take_cell(group, size, fired, here - 1)
+        size = take_cell(group, size, fired, here + 1)
+        size = take_cell(group, size, fired, here + pitch)
+        if not layer.bins:
+            size = take_cell(group, size, fired, here - pitch - 1)
+            size = take_cell(group, size, fired, here - pitch + 1)
+            size = take_cell(group, size, fired, here + pitch - 1)
+            size = take_cell(group, size, fired, here + pitch + 1)
+        visited += 1
+    return Group(size, (left, top), (right, bottom))
+
+
+@kernel
+def unite_windows(layer: Layer, settings: Settings, group: Group, box: np.void) -> bool:
+    """Fills in the box, and tells whether it is to be shown."""
+    box["x"] = group.first[X] * layer.stride
+    box["y"] = group.first[Y] * layer.stride
+    box["w"] = min(group.last[X] * layer.stride + layer.window, layer.width) - box["x"]
+    box["h"] = min(group.last[Y] * layer.stride + layer.window, layer.height) - box["y"]
+    box["score"] = FULL_SCORE * group.size // (group.size + EVEN_ODDS_WINDOWS)
+    return box["w"] * box["h"] >= settings.min_area
+
+
+@kernel
+def end_frame(
+    layer: Layer, settings: Settings, state: State, cells: Cells, start: int, stop: int, frame: int, boxes: NDArray
+) -> int:
+    """Fills in the boxes of the frame whose cells run from `start` up to `stop`, and gives their number."""
+    totals, count = state.totals[0], 0
+    totals["pieces_found"] = totals["piece_count"] = 0
+    for seed in range(start, stop):
+        column, row = cells.places[seed, X], cells.places[seed, Y]
+        if state.fired[fired_at(layer, column, row)] == NONE:
             continue
-        unclaimed[places[seed]] = NONE
-        members[claimed], visited = seed, claimed
-        claimed += 1
-        while visited < claimed:
-            place = np.int64(places[np.uint64(members[np.uint64(visited)])])
-            for step in steps:
-                found = unclaimed[np.uint64(place + step)]
-                members[np.uint64(claimed)], unclaimed[np.uint64(place + step)] = found, NONE  # kept only if found
-                claimed += found != NONE
-            visited += 1
-        groups += 1
-        bounds[groups] = claimed
-    return Groups(members[:-1], bounds[: groups + 1])
+        group = gather_group(layer, state.fired, state.group, cells.places, column, row)
+        if layer.bins:
+            cut_group(layer, settings, state, cells, group)
+        else:
+            count += unite_windows(layer, settings, group, boxes[count])
+    if totals["piece_count"]:  # or else the tracks wait, and count this frame in the next gap
+        sort_pieces(state.pieces, state.heap, totals["piece_count"])
+        count = follow_pieces(layer, settings, state, frame, boxes)
+    return count

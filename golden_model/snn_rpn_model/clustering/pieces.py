@@ -2,208 +2,272 @@
 
 Both steps read a group's two profiles: its spikes summed by column bin and by row bin. A valley in a profile may
 be the gap between two objects, or the plain middle of one vehicle. The shapes on its two sides tell which.
+
+A group's profiles are summed from its cells once. The sides of a cut inherit theirs: along the cut as two stretches
+of the parent's, and across it from the test for stagger. Unsigned indices spare Numba's check for negative ones.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from snn_rpn_model.clustering.groups import Groups
-from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import Proposals
-from snn_rpn_model.spec.geometry import Axis
-
-X, Y = 0, 1
-FRACTION_BITS = 8  # of a share, and of a position in pixels
-ONE = 1 << FRACTION_BITS
-MAX_CUT_DEPTH = 3  # bounds the work: a group gives at most eight pieces
-VALLEY_DOUBT = 3  # spikes added to a valley, so that a chance gap in a faint object is not one
-LEAST_SPIKES = 2
-PIECE = np.dtype([("frame", np.int64), ("spikes", np.int32), ("low", np.int32, 2), ("high", np.int32, 2)], align=True)
+from snn_rpn_model.clustering.state import Cells, Group, Layer, State, is_upright, kernel, sensor_px
+from snn_rpn_model.spec.clustering import LEAST_SPIKES, MAX_CUT_DEPTH, ONE, VALLEY_DOUBT, Settings, X, Y
 
 
-class CutCodes(NamedTuple):
-    """Shares, out of `ONE`."""
-
-    trim: tuple[int, int]
-    valley: int
-    stagger: int
+class Valley(NamedTuple):
+    at: int
+    floor: int
+    peak: int  # the lower of those on its two sides
 
 
-def cut_codes(config: Config) -> CutCodes:
-    trim = (round(config.trim * ONE), round(config.trim_vertical * ONE))
-    return CutCodes(trim, round(config.valley * ONE), round(config.stagger * ONE))
+@kernel
+def length(profile: np.void) -> int:
+    return profile["high"] - profile["low"]
 
 
-@lru_cache
-def _bin_edges(x: Axis, y: Axis) -> NDArray[np.int64]:
-    """By axis: the first pixel of each bin, and the end of the last. The shorter axis repeats its end."""
-    cell, within = np.divmod(np.arange(max(x.neurons, y.neurons) * x.bins + 1), x.bins)
-    edges = np.minimum(x.margin + cell * x.stride + within * x.bin_px, [[x.pixels], [y.pixels]])
-    edges[:, 0] = 0
-    return edges
+@kernel
+def valley_margin(layer: Layer) -> int:
+    """The bins that a valley keeps from each end of a profile."""
+    return layer.bins + 1
 
 
-class _Cells(NamedTuple):
-    members: NDArray  # indices of proposals, group by group
-    places: NDArray  # by proposal and axis
-    counts: NDArray  # as in the proposals
-    bins: int
+@kernel
+def measure_profile(profile: np.void, sums: NDArray, row: int, first: int, end: int, trim: int) -> None:
+    """Counts the spikes in a stretch of bins, and trims that share of them from each end."""
+    spikes = 0
+    for at in range(np.uint64(first), np.uint64(end)):
+        spikes += sums[row, at]
+    profile["row"], profile["first"], profile["end"], profile["spikes"] = row, first, end, spikes
+    low, high = first, end
+    low_excess = high_excess = spikes * trim
+    while spikes and sums[row, low] * ONE <= low_excess:
+        low_excess -= sums[row, low] * ONE
+        low += 1
+    while spikes and sums[row, high - 1] * ONE <= high_excess:
+        high_excess -= sums[row, high - 1] * ONE
+        high -= 1
+    profile["low"], profile["low_excess"] = low, low_excess
+    profile["high"], profile["high_excess"] = high, high_excess
 
 
-class Cutter:
-    def __init__(self, config: Config) -> None:
-        self._edges = _bin_edges(config.x, config.y)
-        self._codes = cut_codes(config)
-
-    def cut(self, proposals: Proposals, groups: Groups) -> NDArray[np.void]:
-        """Pieces in the order of their groups; of a cut, the left or upper side comes first."""
-        places = np.column_stack([proposals["column"], proposals["row"]])
-        counts = proposals["counts"]
-        cells = _Cells(groups.members.copy(), places, counts, counts.shape[1] // 2)
-        return _cut(proposals["frame"].copy(), cells, groups.bounds, self._edges, self._codes)
+@kernel
+def trim_of(settings: Settings, axis: int) -> int:
+    return settings.trim if axis == X else settings.trim_vertical
 
 
-class _Span(NamedTuple):
-    """The bins from `low` up to `high`, and what is still to be cut from the first and the last, in 1/ONE spikes."""
+@kernel
+def sum_cells(
+    layer: Layer, cells: Cells, group: NDArray, part: np.void, axis: int, sums: NDArray, row: int, first: int, end: int
+) -> None:
+    """Sets a row of `sums`, from `first` up to `end`, to the counts of a part's cells along an axis."""
+    side, bins = np.uint64(axis), np.uint64(layer.bins)
+    for at in range(np.uint64(first), np.uint64(end)):
+        sums[row, at] = 0
+    for which in range(bins):
+        for index in range(np.uint64(part["start"]), np.uint64(part["stop"])):
+            cell = group[index]
+            sums[row, cells.places[cell, side] * bins + which] += cells.counts[cell, side * bins + which]
 
-    low: int
-    high: int
-    low_excess: int
-    high_excess: int
+
+@kernel
+def deepest_valley(layer: Layer, profile: np.void, sums: NDArray, peaks: NDArray) -> Valley:
+    row, margin = profile["row"], valley_margin(layer)
+    start, stop = profile["low"] + margin, profile["high"] - margin
+    left_peak = right_peak = 0
+    for step in range(margin):
+        left_peak = max(left_peak, sums[row, np.uint64(profile["low"] + step)])
+        right_peak = max(right_peak, sums[row, np.uint64(stop + step)])
+    for at in range(stop - 1, start - 1, -1):
+        peaks[np.uint64(at)] = right_peak
+        right_peak = max(right_peak, sums[row, np.uint64(at)])
+    best = Valley(0, 1, 0)
+    for at in range(start, stop):
+        spikes = sums[row, np.uint64(at)]
+        floor, peak = spikes + VALLEY_DOUBT, min(left_peak, peaks[np.uint64(at)])
+        if floor * best.peak < best.floor * peak:
+            best = Valley(at, floor, peak)
+        left_peak = max(left_peak, spikes)
+    return best
 
 
-@njit(cache=True, nogil=True)
-def _cut(frames: NDArray, cells: _Cells, bounds: NDArray, edges: NDArray, codes: CutCodes) -> NDArray[np.void]:
-    bins = cells.bins
-    pieces, total = np.empty(len(frames), PIECE), 0
-    profiles, scratch = np.empty(edges.shape, np.int64), np.empty(edges.shape, np.int64)
-    pending = [(bounds[group - 1], bounds[group], 0) for group in range(len(bounds) - 1, 0, -1)]
-    while pending:
-        start, stop, depth = pending.pop()
-        reach = (_reach(X, cells, start, stop), _reach(Y, cells, start, stop))
-        for axis in (X, Y):
-            _profile(profiles, axis, reach[axis], cells, start, stop)
-        spikes, across = _trim(profiles, X, reach[X], codes)
-        spikes_by_row, down = _trim(profiles, Y, reach[Y], codes)
-        if min(spikes, spikes_by_row) < LEAST_SPIKES:
+@kernel
+def partition(places: NDArray, group: NDArray, start: int, stop: int, axis: int, place: int) -> int:
+    """Moves the cells before `place` to the front, and gives the index of the first of the others."""
+    middle = np.int64(start)
+    for index in range(np.uint64(start), np.uint64(stop)):
+        cell = group[index]
+        group[index], group[np.uint64(middle)] = group[np.uint64(middle)], cell  # harmless if it stays
+        middle += places[cell, np.uint64(axis)] < place
+    return int(middle)
+
+
+@kernel
+def divide_profile(
+    layer: Layer, state: State, cells: Cells, whole: np.void, one: np.void, other: np.void, axis: int, trim: int
+) -> None:
+    """Gives each side its profile along `axis`. Only the smaller side's cells are read: the other has the rest."""
+    other_is_smaller = other["stop"] - other["start"] < one["stop"] - one["start"]
+    small, large = (other, one) if other_is_smaller else (one, other)
+    sums, first, end = state.sums, whole["first"], whole["end"]
+    all_row, small_row, large_row = whole["row"], 2 * small["depth"], 2 * small["depth"] + 1
+    sum_cells(layer, cells, state.group, small, axis, sums, small_row, first, end)
+    for at in range(np.uint64(first), np.uint64(end)):
+        sums[large_row, at] = sums[all_row, at] - sums[small_row, at]
+    measure_profile(small["along"][axis], sums, small_row, first, end, trim)
+    measure_profile(large["along"][axis], sums, large_row, first, end, trim)
+
+
+@kernel
+def stagger(one: np.void, other: np.void, full: int) -> int:
+    """From 0, where one side spans all of the other, to `full`, where they do not meet."""
+    if not one["spikes"] or not other["spikes"]:
+        return 0
+    shorter = min(length(one), length(other))
+    overlap = max(min(one["high"], other["high"]) - max(one["low"], other["low"]), 0)
+    return full * (shorter - overlap) // shorter
+
+
+@kernel
+def is_below(valley: Valley, share: int) -> bool:
+    return valley.floor * ONE < valley.peak * share
+
+
+@kernel
+def split_part(
+    layer: Layer,
+    settings: Settings,
+    state: State,
+    cells: Cells,
+    whole: np.void,
+    axis: int,
+    one: np.void,
+    other: np.void,
+) -> bool:
+    """Tells whether the deepest valley along an axis parts two objects, and if so fills in the two sides."""
+    along, columns, across = whole["along"][axis], whole["along"][X], 1 - axis
+    valley = deepest_valley(layer, along, state.sums, state.peaks)
+    wider_side = max(valley.at - columns["low"], columns["high"] - valley.at - 1)
+    limit = settings.valley if axis == X and is_upright(wider_side, length(whole["along"][Y])) else 0
+    if not is_below(valley, limit + settings.stagger):
+        return False
+
+    place = (valley.at - layer.bins // 2) // layer.bins + 1  # a cell goes to the side that holds its middle bin
+    middle = partition(cells.places, state.group, whole["start"], whole["stop"], axis, place)
+    if middle == whole["start"] or middle == whole["stop"]:
+        return False
+    one["start"], one["stop"], other["start"], other["stop"] = whole["start"], middle, middle, whole["stop"]
+    one["depth"] = other["depth"] = whole["depth"] + 1
+    divide_profile(layer, state, cells, whole["along"][across], one, other, across, trim_of(settings, across))
+    limit += stagger(one["along"][across], other["along"][across], settings.stagger)
+    if not is_below(valley, limit):
+        return False
+    cut, trim = place * layer.bins, trim_of(settings, axis)
+    measure_profile(one["along"][axis], state.sums, along["row"], along["first"], cut, trim)
+    measure_profile(other["along"][axis], state.sums, along["row"], cut, along["end"], trim)
+    return True
+
+
+@kernel
+def bin_edge_px(layer: Layer, index: int, axis: int) -> int:
+    """The first pixel of a bin."""
+    cell = np.int64(np.uint32(index) // np.uint32(layer.bins))
+    edge = layer.margin + cell * layer.stride + (index - cell * layer.bins) * layer.bin_px
+    return min(int(edge), sensor_px(layer, axis)) if index else 0
+
+
+@kernel
+def in_pixels(layer: Layer, profile: np.void, sums: NDArray, axis: int, box: np.void) -> None:
+    """Takes the spikes of the two end bins to be evenly spread."""
+    first, last = profile["low"], profile["high"] - 1
+    start, stop = bin_edge_px(layer, first, axis), bin_edge_px(layer, last + 1, axis)
+    low_share = profile["low_excess"] // sums[profile["row"], first]
+    high_share = profile["high_excess"] // sums[profile["row"], last]
+    box["low"][axis] = start * ONE + low_share * (bin_edge_px(layer, first + 1, axis) - start)
+    box["high"][axis] = stop * ONE - high_share * (stop - bin_edge_px(layer, last, axis))
+
+
+@kernel
+def sift_down(pieces: NDArray, heap: NDArray, count: int, piece: int) -> None:
+    """The pieces are a heap, with the lightest on top. This puts one in at the top, and lets it sink to its place."""
+    at, child = 0, 1
+    while child < count:
+        if child + 1 < count and pieces[heap[child + 1]]["rank"] < pieces[heap[child]]["rank"]:
+            child += 1
+        if pieces[piece]["rank"] < pieces[heap[child]]["rank"]:
+            break
+        heap[at] = heap[child]
+        at, child = child, 2 * child + 1
+    heap[at] = piece
+
+
+@kernel
+def sift_up(pieces: NDArray, heap: NDArray, at: int) -> None:
+    piece = heap[at]
+    while at and pieces[piece]["rank"] < pieces[heap[(at - 1) >> 1]]["rank"]:
+        heap[at] = heap[(at - 1) >> 1]
+        at = (at - 1) >> 1
+    heap[at] = piece
+
+
+@kernel
+def keep_piece(layer: Layer, state: State, found: np.void) -> None:
+    """Once the frame is full, a piece takes the place of the lightest, or is dropped."""
+    totals, spikes = state.totals[0], found["along"][X]["spikes"]
+    rank = spikes * layer.columns * layer.rows - totals["pieces_found"]
+    totals["pieces_found"] += 1
+    full = totals["piece_count"] == layer.most_pieces
+    slot = state.heap[0 if full else totals["piece_count"]]
+    piece = state.pieces[slot]
+    if full and rank < piece["rank"]:
+        return
+    piece["rank"], piece["spikes"] = rank, spikes
+    for axis in range(2):
+        in_pixels(layer, found["along"][axis], state.sums, axis, piece["box"])
+    if full:
+        sift_down(state.pieces, state.heap, layer.most_pieces, slot)
+    else:
+        sift_up(state.pieces, state.heap, totals["piece_count"])
+        totals["piece_count"] += 1
+
+
+@kernel
+def sort_pieces(pieces: NDArray, heap: NDArray, piece_count: int) -> None:
+    """Puts the heaviest piece first. No more may be added after this."""
+    for count in range(piece_count - 1, 0, -1):
+        lightest = heap[0]
+        sift_down(pieces, heap, count, heap[count])
+        heap[count] = lightest
+
+
+@kernel
+def cut_part(layer: Layer, settings: Settings, state: State, cells: Cells) -> None:
+    """Cuts the first of `parts` into pieces, the left or upper side first. Numba cannot cache the C's recursion."""
+    parts, top = state.parts, 0
+    while top >= 0:
+        whole, one, other = parts[top], parts[top + 1], parts[top + 2]
+        if min(whole["along"][X]["spikes"], whole["along"][Y]["spikes"]) < LEAST_SPIKES:
+            top -= 1
             continue
-        for axis in range(2 if depth < MAX_CUT_DEPTH else 0):
-            at, floor, peak = _deepest_valley(profiles, scratch, axis, (across, down)[axis], bins + 1)
-            if floor * ONE >= peak * (codes.valley + codes.stagger):
-                continue  # no shape would make this a cut
-            # A cell goes to the side that holds its middle bin.
-            middle = _partition(cells, start, stop, axis, (at - bins // 2) // bins)
-            wider_side = max(at - across.low, across.high - at - 1)
-            both_upright = axis == X and is_upright(wider_side, down.high - down.low)
-            smaller_start, smaller_stop = (start, middle) if middle - start < stop - middle else (middle, stop)
-            _profile(scratch, 1 - axis, reach[1 - axis], cells, smaller_start, smaller_stop)
-            limit = both_upright * codes.valley + _stagger(profiles, scratch, 1 - axis, reach[1 - axis], codes)
-            if start < middle < stop and floor * ONE < peak * limit:
-                pending.append((middle, stop, depth + 1))
-                pending.append((start, middle, depth + 1))
+        for axis in range(2 if whole["depth"] < MAX_CUT_DEPTH else 0):
+            has_room = length(whole["along"][axis]) > 2 * valley_margin(layer)
+            if has_room and split_part(layer, settings, state, cells, whole, axis, one, other):
+                parts[top] = other
+                top += 1
                 break
         else:
-            piece = pieces[total]
-            piece["frame"], piece["spikes"] = frames[cells.members[start]], spikes
-            for axis in (X, Y):
-                piece["low"][axis], piece["high"][axis] = _in_pixels((across, down)[axis], profiles, edges, axis)
-            total += 1
-    return pieces[:total]
+            keep_piece(layer, state, whole)
+            top -= 1
 
 
-@njit(cache=True)
-def is_upright(width: int, height: int) -> bool:
-    """As a walker is, and neither half of a car."""
-    return 3 * width <= 2 * height
-
-
-@njit(cache=True)
-def _reach(axis: int, cells: _Cells, start: int, stop: int) -> tuple[int, int]:
-    """The first bin of these members along an axis, and the end of their last."""
-    first = last = cells.places[cells.members[start], axis]
-    for index in range(np.uint64(start), np.uint64(stop)):
-        place = cells.places[np.uint64(cells.members[index]), np.uint64(axis)]
-        first, last = min(first, place), max(last, place)
-    return first * cells.bins, (last + 1) * cells.bins
-
-
-@njit(cache=True)
-def _profile(profiles: NDArray, axis: int, reach: tuple[int, int], cells: _Cells, start: int, stop: int) -> None:
-    """Sums these members' counts along an axis."""
-    side, bins = np.uint64(axis), np.uint64(cells.bins)
-    for at in range(*reach):
-        profiles[side, np.uint64(at)] = 0
-    for which in range(bins):
-        for index in range(np.uint64(start), np.uint64(stop)):
-            member = np.uint64(cells.members[index])
-            profiles[side, cells.places[member, side] * bins + which] += cells.counts[member, side * bins + which]
-
-
-@njit(cache=True)
-def _trim(profiles: NDArray, axis: int, reach: tuple[int, int], codes: CutCodes) -> tuple[int, _Span]:
-    """A profile's spikes, and the bins that are left once each end is trimmed."""
-    (low, high), spikes = reach, 0
-    for at in range(low, high):
-        spikes += profiles[axis, np.uint64(at)]
-    low_excess = high_excess = spikes * codes.trim[axis]
-    while spikes and profiles[axis, low] * ONE <= low_excess:
-        low_excess -= profiles[axis, low] * ONE
-        low += 1
-    while spikes and profiles[axis, high - 1] * ONE <= high_excess:
-        high_excess -= profiles[axis, high - 1] * ONE
-        high -= 1
-    return spikes, _Span(low, high, low_excess, high_excess)
-
-
-@njit(cache=True)
-def _in_pixels(span: _Span, profiles: NDArray, edges: NDArray, axis: int) -> tuple[int, int]:
-    """Takes the spikes of the two end bins to be evenly spread."""
-    first, last = span.low, span.high - 1
-    low_share, high_share = span.low_excess // profiles[axis, first], span.high_excess // profiles[axis, last]
-    low = edges[axis, first] * ONE + low_share * (edges[axis, first + 1] - edges[axis, first])
-    high = edges[axis, last + 1] * ONE - high_share * (edges[axis, last + 1] - edges[axis, last])
-    return low, high
-
-
-@njit(cache=True)
-def _deepest_valley(profiles: NDArray, peaks: NDArray, axis: int, span: _Span, margin: int) -> tuple[int, int, int]:
-    """Its bin, its floor, and the lower of the peaks on its two sides. It keeps `margin` bins from each end."""
-    peak = 0
-    for at in range(span.high - 1, span.low - 1, -1):
-        peaks[axis, at], peak = peak, max(peak, profiles[axis, at])
-    best, best_floor, best_peak, peak = 0, 1, 0, 0
-    for at in range(span.low, span.high - margin):
-        floor, lower_peak = profiles[axis, at] + VALLEY_DOUBT, min(peak, peaks[axis, at])
-        if at >= span.low + margin and floor * best_peak < best_floor * lower_peak:
-            best, best_floor, best_peak = at, floor, lower_peak
-        peak = max(peak, profiles[axis, at])
-    return best, best_floor, best_peak
-
-
-@njit(cache=True)
-def _partition(cells: _Cells, start: int, stop: int, axis: int, last_place: int) -> int:
-    """Moves the members up to `last_place` to the front, and gives the index of the first of the others."""
-    members, middle = cells.members, start
-    for index in range(np.uint64(start), np.uint64(stop)):
-        member = np.uint64(members[index])
-        members[index], members[np.uint64(middle)] = members[np.uint64(middle)], member  # harmless if it stays
-        middle += cells.places[member, axis] <= last_place
-    return middle
-
-
-@njit(cache=True)
-def _stagger(whole: NDArray, side: NDArray, axis: int, reach: tuple[int, int], codes: CutCodes) -> int:
-    """From 0, where one side spans all of the other along this axis, to `codes.stagger`, where they do not meet."""
-    spikes, one = _trim(side, axis, reach, codes)
-    for at in range(*reach):
-        side[axis, np.uint64(at)] = whole[axis, np.uint64(at)] - side[axis, np.uint64(at)]
-    other_spikes, other = _trim(side, axis, reach, codes)
-    if not (spikes and other_spikes):
-        return 0
-    shorter = min(one.high - one.low, other.high - other.low)
-    overlap = max(min(one.high, other.high) - max(one.low, other.low), 0)
-    return codes.stagger * (shorter - overlap) // shorter
+@kernel
+def cut_group(layer: Layer, settings: Settings, state: State, cells: Cells, group: Group) -> None:
+    """Adds the group's pieces to the frame's, of which only the heaviest are kept."""
+    whole = state.parts[0]
+    whole["start"], whole["stop"], whole["depth"] = 0, group.size, 0
+    for axis in range(2):
+        first, end = group.first[axis] * layer.bins, (group.last[axis] + 1) * layer.bins
+        sum_cells(layer, cells, state.group, whole, axis, state.sums, axis, first, end)
+        measure_profile(whole["along"][axis], state.sums, axis, first, end, trim_of(settings, axis))
+    cut_part(layer, settings, state, cells)

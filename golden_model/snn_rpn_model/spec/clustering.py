@@ -2,6 +2,7 @@
 
 from collections import namedtuple
 from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from snn_rpn_model.spec.config import Config
 
@@ -28,7 +29,7 @@ OUTWARD_SHIFT = 2  # an edge that moves outwards also goes a quarter of the way 
 VELOCITY_SHIFT = 3  # the velocity gains an eighth of both edges' steps, which is a quarter of the centre's
 SMEAR_SHIFT = 2  # each edge of a box is drawn in by a quarter of a frame's movement
 
-CONSTANTS = {name: value for name, value in dict(globals()).items() if name.isupper() and isinstance(value, int)}
+CONSTANTS = {name: value for name, value in dict(globals()).items() if name.isupper() and type(value) is int}
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,10 @@ CLUSTERING_SETTINGS = (
     Setting("min_area", 0x59, "Least area of a box, in pixels"),
 )
 
-Settings = namedtuple("Settings", [setting.name for setting in CLUSTERING_SETTINGS])  # type: ignore[misc]
+if TYPE_CHECKING:
+    Settings: TypeAlias = Any  # a type checker cannot see fields that come from a table
+else:
+    Settings = namedtuple("Settings", [setting.name for setting in CLUSTERING_SETTINGS])
 
 
 def setting_codes(config: Config) -> Settings:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from snn_rpn_model.spec.clustering import FULL_SCORE
 from snn_rpn_model.spec.config import Config
 
 
@@ -40,7 +41,7 @@ BOX_FIELDS = (
     BoxField("y", 16, "Top pixel", mot_column=3, mot_offset=1),
     BoxField("w", 12, "Width in pixels", mot_column=4),
     BoxField("h", 12, "Height in pixels", mot_column=5),
-    BoxField("score", 8, "Confidence from 0 to 1", scale=100, mot_column=6),
+    BoxField("score", 8, "Confidence from 0 to 1", scale=FULL_SCORE, mot_column=6),
 )
 
 EVENT = np.dtype([("t", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")])  # t in µs; the network ignores p

@@ -11,9 +11,9 @@ void end_frame_with_full_tracks(snn_clustering *c, const snn_settings *settings,
         snn_track *track = c->tracks[n];
         snn_corners box = {{n - width, -2 * width}, {width, width + ONE * SNN_HEIGHT}};
         track->box = track->start = box;
-        track->velocity[X] = track->velocity[Y] = track->vouched = 0;
+        track->velocity[X] = track->velocity[Y] = track->trusted_frames = 0;
         track->life = 64;
-        track->evidence = 4 * settings->min_spikes;
+        track->evidence = EVIDENCE_FRAMES * settings->min_spikes;
     }
     snn_clustering_end_frame(c, settings, frame, sink, context);
 }

@@ -57,10 +57,10 @@ typedef struct {
     snn_corners seen;    /* this frame's piece, if `spikes` is not 0 */
     int32_t velocity[2]; /* per frame */
     int32_t spikes;
-    int32_t evidence; /* a running mean of `spikes` when seen, times 4 */
-    uint8_t life;     /* frames that it may still go unseen */
-    uint8_t vouched;  /* frames for which its last journey still counts */
-    uint8_t may_host; /* its piece could be that of two walkers, and is not yet shared */
+    int32_t evidence;       /* a running mean of `spikes` when seen, times EVIDENCE_FRAMES */
+    uint8_t life;           /* frames that it may still go unseen */
+    uint8_t trusted_frames; /* for which its last journey still counts */
+    uint8_t may_host;       /* its piece could be that of two walkers, and is not yet shared */
 } snn_track;
 
 struct snn_clustering {

@@ -3,10 +3,6 @@
 
 enum { PITCH = SNN_COLUMNS + 2 };
 
-static inline uint8_t *fired_at(snn_clustering *c, int32_t column, int32_t row) {
-    return &c->fired[(row + 1) * PITCH + column + 1];
-}
-
 void snn_clustering_reset(snn_clustering *c) {
     c->fired_count = 0;
     for (uint32_t place = 0; place < sizeof c->fired; place++) c->fired[place] = 0;
@@ -18,14 +14,19 @@ void snn_clustering_reset(snn_clustering *c) {
 #endif
 }
 
-static inline int32_t field(const uint32_t *record, uint32_t start, uint32_t bits) {
+static inline uint8_t *fired_at(snn_clustering *c, int32_t column, int32_t row) {
+    return &c->fired[(row + 1) * PITCH + column + 1];
+}
+
+static inline int32_t record_field(const uint32_t *record, uint32_t start, uint32_t bits) {
     uint32_t value = record[start / 32] >> start % 32;
     if (start % 32 + bits > 32) value |= record[start / 32 + 1] << (32 - start % 32);
     return (int32_t)(value & ((UINT32_C(1) << bits) - 1));
 }
 
 void snn_clustering_add(snn_clustering *c, const uint32_t record[SNN_RECORD_WORDS]) {
-    int32_t column = field(record, 0, SNN_POSITION_BITS), row = field(record, SNN_POSITION_BITS, SNN_POSITION_BITS);
+    int32_t column = record_field(record, 0, SNN_POSITION_BITS);
+    int32_t row = record_field(record, SNN_POSITION_BITS, SNN_POSITION_BITS);
     if (column >= SNN_COLUMNS || row >= SNN_ROWS || *fired_at(c, column, row)) return;
     *fired_at(c, column, row) = 1;
     c->fired_count++;
@@ -33,12 +34,13 @@ void snn_clustering_add(snn_clustering *c, const uint32_t record[SNN_RECORD_WORD
     for (uint32_t axis = X; axis <= Y; axis++)
         for (uint32_t bin = 0; bin < SNN_BINS; bin++) {
             uint32_t start = 2 * SNN_POSITION_BITS + (axis * SNN_BINS + bin) * SNN_COUNT_BITS;
-            c->counts[row][column][axis][bin] = (snn_count)field(record, start, SNN_COUNT_BITS);
+            c->counts[row][column][axis][bin] = (snn_count)record_field(record, start, SNN_COUNT_BITS);
         }
 #endif
 }
 
-static inline snn_cell *claim(snn_cell *end, uint8_t *fired, int32_t column, int32_t row) {
+/* Moves the cell at a place, if it fired, from the map to the end of the group. Gives the new end. */
+static inline snn_cell *take_cell(snn_cell *end, uint8_t *fired, int32_t column, int32_t row) {
     if (!*fired) return end;
     *fired = 0;
     end->at[X] = (snn_place)column;
@@ -47,22 +49,22 @@ static inline snn_cell *claim(snn_cell *end, uint8_t *fired, int32_t column, int
 }
 
 /* Takes the group of a fired cell off the map. Cells touch by a side or, without counts, also by a corner. */
-static void gather(snn_clustering *c, int32_t column, int32_t row, snn_group *group) {
+static void gather_group(snn_clustering *c, int32_t column, int32_t row, snn_group *group) {
     int32_t left = column, right = column, top = row, bottom = row;
-    snn_cell *end = claim(c->group, fired_at(c, column, row), column, row);
+    snn_cell *end = take_cell(c->group, fired_at(c, column, row), column, row);
     for (const snn_cell *cell = c->group; cell < end; cell++) {
         column = cell->at[X], row = cell->at[Y];
         left = least(left, column), right = most(right, column), bottom = most(bottom, row);
         uint8_t *here = fired_at(c, column, row);
-        end = claim(end, here - PITCH, column, row - 1);
-        end = claim(end, here - 1, column - 1, row);
-        end = claim(end, here + 1, column + 1, row);
-        end = claim(end, here + PITCH, column, row + 1);
+        end = take_cell(end, here - PITCH, column, row - 1);
+        end = take_cell(end, here - 1, column - 1, row);
+        end = take_cell(end, here + 1, column + 1, row);
+        end = take_cell(end, here + PITCH, column, row + 1);
 #if !SNN_BINS
-        end = claim(end, here - PITCH - 1, column - 1, row - 1);
-        end = claim(end, here - PITCH + 1, column + 1, row - 1);
-        end = claim(end, here + PITCH - 1, column - 1, row + 1);
-        end = claim(end, here + PITCH + 1, column + 1, row + 1);
+        end = take_cell(end, here - PITCH - 1, column - 1, row - 1);
+        end = take_cell(end, here - PITCH + 1, column + 1, row - 1);
+        end = take_cell(end, here + PITCH - 1, column - 1, row + 1);
+        end = take_cell(end, here + PITCH + 1, column + 1, row + 1);
 #endif
     }
     *group = (snn_group){(int32_t)(end - c->group), {left, top}, {right, bottom}};
@@ -76,7 +78,7 @@ static void unite_windows(const snn_group *group, const snn_settings *settings, 
     box.y = group->first[Y] * SNN_STRIDE;
     box.w = least(group->last[X] * SNN_STRIDE + SNN_WINDOW, SNN_WIDTH) - box.x;
     box.h = least(group->last[Y] * SNN_STRIDE + SNN_WINDOW, SNN_HEIGHT) - box.y;
-    box.score = 100 * group->size / (group->size + EVEN_ODDS_WINDOWS);
+    box.score = FULL_SCORE * group->size / (group->size + EVEN_ODDS_WINDOWS);
     if (box.w * box.h >= settings->min_area) sink(context, &box);
 }
 #endif
@@ -90,7 +92,7 @@ void snn_clustering_end_frame(snn_clustering *c, const snn_settings *settings, u
         while (!*seed) seed++;
         uint32_t place = (uint32_t)(seed - c->fired);
         snn_group group;
-        gather(c, (int32_t)(place % PITCH) - 1, (int32_t)(place / PITCH) - 1, &group);
+        gather_group(c, (int32_t)(place % PITCH) - 1, (int32_t)(place / PITCH) - 1, &group);
 #if SNN_BINS
         snn_cut_group(c, settings, &group);
 #else
@@ -100,7 +102,7 @@ void snn_clustering_end_frame(snn_clustering *c, const snn_settings *settings, u
 #if SNN_BINS
     if (!c->piece_count) return; /* the tracks then wait, and count this frame in the next gap */
     snn_sort_pieces(c);
-    snn_follow(c, settings, frame, sink, context);
+    snn_follow_pieces(c, settings, frame, sink, context);
 #else
     (void)frame;
 #endif

@@ -7,8 +7,6 @@
 
 #if SNN_BINS
 
-enum { VALLEY_MARGIN = SNN_BINS + 1 };
-
 /* Spikes by bin along one axis. */
 typedef struct {
     const snn_sum *bins;
@@ -29,7 +27,11 @@ typedef struct {
 
 static inline int32_t length(const profile *p) { return p->high - p->low; }
 
-static void measure(profile *p, const snn_sum *bins, int32_t first, int32_t end, int32_t trim) {
+/* The bins that a valley keeps from each end of a profile. */
+static inline int32_t valley_margin(void) { return SNN_BINS + 1; }
+
+/* Counts the spikes in a stretch of bins, and trims that share of them from each end. */
+static void measure_profile(profile *p, const snn_sum *bins, int32_t first, int32_t end, int32_t trim) {
     const snn_sum *low = bins + first, *high = bins + end;
     int32_t spikes = 0;
     for (const snn_sum *bin = low; bin < high; bin++) spikes += *bin;
@@ -64,9 +66,9 @@ static void sum_cells(const snn_clustering *c, const snn_cell *start, const snn_
 static valley deepest_valley(const profile *p, snn_sum *peaks) {
     valley best = {0, 1, 0};
     const snn_sum *bins = p->bins;
-    int32_t start = p->low + VALLEY_MARGIN, stop = p->high - VALLEY_MARGIN, left_peak = 0, right_peak = 0;
+    int32_t start = p->low + valley_margin(), stop = p->high - valley_margin(), left_peak = 0, right_peak = 0;
     if (start >= stop) return best;
-    for (int n = 0; n < VALLEY_MARGIN; n++) {
+    for (int n = 0; n < valley_margin(); n++) {
         left_peak = most(left_peak, bins[p->low + n]);
         right_peak = most(right_peak, bins[stop + n]);
     }
@@ -103,8 +105,8 @@ static void divide_profile(snn_clustering *c, const profile *whole, part sides[2
     sum_cells(c, sides[small].start, sides[small].stop, axis, some, first, end);
     for (int32_t at = first; at < end; at += SNN_BINS)
         for (int n = 0; n < SNN_BINS; n++) rest[at + n] = (snn_sum)(all[at + n] - some[at + n]);
-    measure(&sides[small].along[axis], some, first, end, trim);
-    measure(&sides[!small].along[axis], rest, first, end, trim);
+    measure_profile(&sides[small].along[axis], some, first, end, trim);
+    measure_profile(&sides[!small].along[axis], rest, first, end, trim);
 }
 
 /* From 0, where one side spans all of the other, to `full`, where they do not meet. */
@@ -120,8 +122,8 @@ static inline bool is_below(valley dip, int32_t share) {
 }
 
 /* Tells whether the deepest valley along an axis parts two objects, and if so fills in the sides. */
-static bool split(snn_clustering *c, const snn_settings *settings, const part *whole, int axis, int depth,
-                  part sides[2]) {
+static bool split_part(snn_clustering *c, const snn_settings *settings, const part *whole, int axis, int depth,
+                       part sides[2]) {
     const profile *along = &whole->along[axis], *columns = &whole->along[X];
     valley dip = deepest_valley(along, c->peaks);
     int32_t wider_side = most(dip.at - columns->low, columns->high - dip.at - 1);
@@ -135,8 +137,8 @@ static bool split(snn_clustering *c, const snn_settings *settings, const part *w
     divide_profile(c, &whole->along[!axis], sides, !axis, trim_of(settings, !axis), depth);
     limit += stagger(&sides[0].along[!axis], &sides[1].along[!axis], settings->stagger);
     if (!is_below(dip, limit)) return false;
-    measure(&sides[0].along[axis], along->bins, along->first, place * SNN_BINS, trim_of(settings, axis));
-    measure(&sides[1].along[axis], along->bins, place * SNN_BINS, along->end, trim_of(settings, axis));
+    measure_profile(&sides[0].along[axis], along->bins, along->first, place * SNN_BINS, trim_of(settings, axis));
+    measure_profile(&sides[1].along[axis], along->bins, place * SNN_BINS, along->end, trim_of(settings, axis));
     return true;
 }
 
@@ -156,7 +158,7 @@ static void in_pixels(const profile *p, int axis, snn_corners *box) {
 }
 
 /* The pieces are a heap, with the lightest on top. This puts one in at the top, and lets it sink to its place. */
-static void sink(snn_piece **heap, int32_t count, snn_piece *piece) {
+static void sift_down(snn_piece **heap, int32_t count, snn_piece *piece) {
     int32_t at = 0;
     for (int32_t child = 1; child < count; at = child, child = 2 * at + 1) {
         child += child + 1 < count && heap[child + 1]->rank < heap[child]->rank;
@@ -166,13 +168,14 @@ static void sink(snn_piece **heap, int32_t count, snn_piece *piece) {
     heap[at] = piece;
 }
 
-static void rise(snn_piece **heap, int32_t at) {
+static void sift_up(snn_piece **heap, int32_t at) {
     snn_piece *piece = heap[at];
     for (; at && piece->rank < heap[(at - 1) >> 1]->rank; at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
     heap[at] = piece;
 }
 
-static void keep(snn_clustering *c, const part *found) {
+/* Once the frame is full, a piece takes the place of the lightest, or is dropped. */
+static void keep_piece(snn_clustering *c, const part *found) {
     snn_wide rank = (snn_wide)found->along[X].spikes * SNN_NEURONS - c->pieces_found++;
     bool full = c->piece_count == SNN_MOST_PIECES;
     snn_piece *piece = c->pieces[full ? 0 : c->piece_count];
@@ -181,29 +184,30 @@ static void keep(snn_clustering *c, const part *found) {
     piece->spikes = found->along[X].spikes;
     for (int axis = X; axis <= Y; axis++) in_pixels(&found->along[axis], axis, &piece->box);
     if (full)
-        sink(c->pieces, SNN_MOST_PIECES, piece);
+        sift_down(c->pieces, SNN_MOST_PIECES, piece);
     else
-        rise(c->pieces, c->piece_count++);
+        sift_up(c->pieces, c->piece_count++);
 }
 
 void snn_sort_pieces(snn_clustering *c) {
     for (int32_t count = c->piece_count - 1; count > 0; count--) {
         snn_piece *lightest = c->pieces[0];
-        sink(c->pieces, count, c->pieces[count]);
+        sift_down(c->pieces, count, c->pieces[count]);
         c->pieces[count] = lightest;
     }
 }
 
-static void cut(snn_clustering *c, const snn_settings *settings, const part *whole, int depth) {
+/* Cuts a part into pieces, the left or upper side first. */
+static void cut_part(snn_clustering *c, const snn_settings *settings, const part *whole, int depth) {
     if (least(whole->along[X].spikes, whole->along[Y].spikes) < LEAST_SPIKES) return;
     part sides[2];
     for (int axis = X; axis <= Y && depth < SNN_MAX_CUT_DEPTH; axis++)
-        if (length(&whole->along[axis]) > 2 * VALLEY_MARGIN && split(c, settings, whole, axis, depth, sides)) {
-            cut(c, settings, &sides[0], depth + 1);
-            cut(c, settings, &sides[1], depth + 1);
+        if (length(&whole->along[axis]) > 2 * valley_margin() && split_part(c, settings, whole, axis, depth, sides)) {
+            cut_part(c, settings, &sides[0], depth + 1);
+            cut_part(c, settings, &sides[1], depth + 1);
             return;
         }
-    keep(c, whole);
+    keep_piece(c, whole);
 }
 
 void snn_cut_group(snn_clustering *c, const snn_settings *settings, const snn_group *group) {
@@ -212,9 +216,9 @@ void snn_cut_group(snn_clustering *c, const snn_settings *settings, const snn_gr
     for (int axis = X; axis <= Y; axis++) {
         int32_t first = group->first[axis] * SNN_BINS, end = (group->last[axis] + 1) * SNN_BINS;
         sum_cells(c, whole.start, whole.stop, axis, c->profiles[0][axis], first, end);
-        measure(&whole.along[axis], c->profiles[0][axis], first, end, trim_of(settings, axis));
+        measure_profile(&whole.along[axis], c->profiles[0][axis], first, end, trim_of(settings, axis));
     }
-    cut(c, settings, &whole, 0);
+    cut_part(c, settings, &whole, 0);
 }
 
 #endif

@@ -26,7 +26,7 @@ static inline int32_t distance(const snn_corners *one, const snn_corners *other)
 }
 
 /* Appends the track at `from` to the `count` that stay, by a swap, so that no slot is lost. */
-static inline int32_t stay(snn_track **tracks, int32_t count, int32_t from) {
+static inline int32_t keep_track(snn_track **tracks, int32_t count, int32_t from) {
     snn_track *track = tracks[from];
     tracks[from] = tracks[count];
     tracks[count] = track;
@@ -34,26 +34,26 @@ static inline int32_t stay(snn_track **tracks, int32_t count, int32_t from) {
 }
 
 /* Moves the tracks on, and ends those that do not live that long. */
-static void predict(snn_clustering *c, uint32_t gap) {
+static void predict_tracks(snn_clustering *c, uint32_t gap) {
     int32_t count = 0;
     for (int32_t n = 0; n < c->track_count; n++) {
         snn_track *track = c->tracks[n];
         if (track->life < gap) continue;
         int32_t frames = (int32_t)gap;
         track->life = (uint8_t)(track->life - frames);
-        track->vouched = (uint8_t)most(track->vouched - frames, 0);
+        track->trusted_frames = (uint8_t)most(track->trusted_frames - frames, 0);
         track->spikes = 0;
         for (int axis = X; axis <= Y; axis++) {
             track->box.low[axis] += frames * track->velocity[axis];
             track->box.high[axis] += frames * track->velocity[axis];
         }
-        count = stay(c->tracks, count, n);
+        count = keep_track(c->tracks, count, n);
     }
     c->track_count = count;
 }
 
 /* Gives the piece to the nearest track that it meets and that is free, if there is one. */
-static bool claim(snn_clustering *c, const snn_piece *piece) {
+static bool give_to_track(snn_clustering *c, const snn_piece *piece) {
     const snn_corners box = piece->box;
     snn_track *nearest = 0;
     int32_t shortest = INT32_MAX;
@@ -72,6 +72,7 @@ static inline bool is_walker(const snn_track *track) {
     return track->life >= LIFE_TO_SHARE && is_upright(size(&track->box, X), size(&track->box, Y));
 }
 
+/* That of the edge of a shared piece which is the track's own, given how far both edges have moved. */
 static inline int32_t shift_of(const snn_track *track, const snn_track *other, int axis, int32_t low, int32_t high) {
     bool owns_low = track->box.low[axis] < other->box.low[axis];
     bool owns_high = track->box.high[axis] > other->box.high[axis];
@@ -79,7 +80,7 @@ static inline int32_t shift_of(const snn_track *track, const snn_track *other, i
 }
 
 /* Divides the host's piece between two walkers, if it fits the two better than the host alone. */
-static bool share(snn_track *host, snn_track *guest) {
+static bool share_piece(snn_track *host, snn_track *guest) {
     snn_corners both;
     for (int axis = X; axis <= Y; axis++) {
         both.low[axis] = least(host->box.low[axis], guest->box.low[axis]);
@@ -109,18 +110,20 @@ static bool survives(snn_track *track, snn_track **hosts, snn_track **hosts_end,
     for (snn_track **host = hosts; host < hosts_end; host++) {
         if (!meet(&(*host)->seen, &box)) continue;
         if (!may_share) return false;
-        if ((*host)->may_host && share(*host, track)) return true;
+        if ((*host)->may_host && share_piece(*host, track)) return true;
         covered = true;
     }
     return !covered;
 }
 
+/* Ends the tracks that got no piece and do not survive. */
 static void settle_unseen(snn_clustering *c, const snn_settings *settings) {
     snn_track **hosts_end = c->hosts;
     for (int32_t n = 0; n < c->track_count; n++) {
         snn_track *track = c->tracks[n];
         if (!track->spikes) continue;
-        track->may_host = is_walker(track) && 2 * size(&track->seen, X) < 3 * size(&track->seen, Y);
+        bool narrow = PAIR_HEIGHT * size(&track->seen, X) < PAIR_WIDTH * size(&track->seen, Y);
+        track->may_host = is_walker(track) && narrow;
         *hosts_end++ = track;
     }
     int32_t count = 0, room = SNN_MOST_PIECES;
@@ -129,18 +132,18 @@ static void settle_unseen(snn_clustering *c, const snn_settings *settings) {
             if (!room || !survives(c->tracks[n], c->hosts, hosts_end, settings)) continue;
             room--;
         }
-        count = stay(c->tracks, count, n);
+        count = keep_track(c->tracks, count, n);
     }
     c->track_count = count;
 }
 
-static void update(snn_track *track, const snn_settings *settings) {
+static void update_track(snn_track *track, const snn_settings *settings) {
     int32_t spikes = track->spikes;
     track->evidence += spikes - track->evidence / EVIDENCE_FRAMES;
     track->life = (uint8_t)least(track->life + LIFE_PER_SIGHTING, settings->memory_frames);
     /* A few spikes show only part of an object, so they move an edge outwards more readily than inwards. */
     int32_t inwards = (int32_t)((snn_wide)spikes * ONE / (spikes + settings->steady_spikes));
-    int32_t outwards = inwards + (ONE - inwards) / 4, journey = 0;
+    int32_t outwards = inwards + ((ONE - inwards) >> OUTWARD_SHIFT), journey = 0;
     for (int axis = X; axis <= Y; axis++) {
         int32_t low_step = track->seen.low[axis] - track->box.low[axis];
         int32_t high_step = track->seen.high[axis] - track->box.high[axis];
@@ -148,60 +151,60 @@ static void update(snn_track *track, const snn_settings *settings) {
         high_step = (int32_t)((snn_wide)high_step * (high_step < 0 ? inwards : outwards) >> FRACTION_BITS);
         track->box.low[axis] += low_step;
         track->box.high[axis] += high_step;
-        track->velocity[axis] += (low_step + high_step + 4) >> 3; /* a quarter of the centre's step */
+        track->velocity[axis] += (low_step + high_step + (1 << VELOCITY_SHIFT) / 2) >> VELOCITY_SHIFT;
         /* Both edges must go the same way: a box that only grows has not travelled. */
         int32_t low_way = track->box.low[axis] - track->start.low[axis];
         int32_t high_way = track->box.high[axis] - track->start.high[axis];
         journey = most(journey, most(least(low_way, high_way), -most(low_way, high_way)));
     }
     if (journey >= settings->travel_px * ONE && track->life == settings->memory_frames) {
-        track->vouched = TRUSTED_FRAMES;
+        track->trusted_frames = TRUSTED_FRAMES;
         track->start = track->box;
     }
 }
 
-static void begin(snn_track *track, const snn_piece *piece, const snn_settings *settings) {
+static void begin_track(snn_track *track, const snn_piece *piece, const snn_settings *settings) {
     track->box = track->start = piece->box;
     track->velocity[X] = track->velocity[Y] = 0;
     track->spikes = piece->spikes;
-    track->evidence = piece->spikes * EVIDENCE_FRAMES / 2;
+    track->evidence = piece->spikes * FIRST_EVIDENCE_FRAMES;
     track->life = (uint8_t)least(LIFE_PER_SIGHTING, settings->memory_frames);
-    track->vouched = 0;
+    track->trusted_frames = 0;
 }
 
 /* The start and the size of the box along one axis, within the sensor. */
 static inline void whole_pixels(const snn_track *track, int axis, int32_t *start, int32_t *extent) {
     /* Spikes mark the whole way that it went in the frame. */
-    int32_t smear = least(magnitude(track->velocity[axis]), size(&track->box, axis)) >> 2;
+    int32_t smear = least(magnitude(track->velocity[axis]), size(&track->box, axis)) >> SMEAR_SHIFT;
     *start = most((track->box.low[axis] + smear + ONE / 2) >> FRACTION_BITS, 0);
     *extent = most(least((track->box.high[axis] - smear + ONE / 2) >> FRACTION_BITS, sensor_px(axis)) - *start, 0);
 }
 
-static void report(const snn_track *track, const snn_settings *settings, snn_box_sink *sink, void *context) {
+static void report_box(const snn_track *track, const snn_settings *settings, snn_box_sink *sink, void *context) {
     int32_t evidence = track->evidence, enough = EVIDENCE_FRAMES * settings->min_spikes;
-    /* Far fewer spikes than usual are the wake of an object that has gone. */
-    if (!track->spikes || 4 * EVIDENCE_FRAMES * track->spikes < evidence) return;
+    if (!track->spikes || WAKE_RATIO * EVIDENCE_FRAMES * track->spikes < evidence) return;
     snn_box box = {0};
     whole_pixels(track, X, &box.x, &box.w);
     whole_pixels(track, Y, &box.y, &box.h);
     int32_t area = box.w * box.h;
     bool dense = evidence >= EVIDENCE_FRAMES * ((snn_wide)area * settings->min_density >> FRACTION_BITS);
-    if (area < most(settings->min_area, 1) || !((evidence >= enough && dense) || track->vouched)) return;
-    box.score = (int32_t)((snn_wide)100 * evidence / (evidence + enough));
+    if (area < most(settings->min_area, 1) || !((evidence >= enough && dense) || track->trusted_frames)) return;
+    box.score = (int32_t)((snn_wide)FULL_SCORE * evidence / (evidence + enough));
     sink(context, &box);
 }
 
-void snn_follow(snn_clustering *c, const snn_settings *settings, uint32_t frame, snn_box_sink *sink, void *context) {
-    predict(c, frame - c->frame);
+void snn_follow_pieces(snn_clustering *c, const snn_settings *settings, uint32_t frame, snn_box_sink *sink,
+                       void *context) {
+    predict_tracks(c, frame - c->frame);
     c->frame = frame;
     for (int32_t n = 0; n < c->piece_count; n++)
-        if (claim(c, c->pieces[n])) c->pieces[n]->spikes = 0;
+        if (give_to_track(c, c->pieces[n])) c->pieces[n]->spikes = 0;
     settle_unseen(c, settings);
     for (int32_t n = 0; n < c->track_count; n++)
-        if (c->tracks[n]->spikes) update(c->tracks[n], settings);
+        if (c->tracks[n]->spikes) update_track(c->tracks[n], settings);
     for (int32_t n = 0; n < c->piece_count; n++)
-        if (c->pieces[n]->spikes) begin(c->tracks[c->track_count++], c->pieces[n], settings);
-    for (int32_t n = 0; n < c->track_count; n++) report(c->tracks[n], settings, sink, context);
+        if (c->pieces[n]->spikes) begin_track(c->tracks[c->track_count++], c->pieces[n], settings);
+    for (int32_t n = 0; n < c->track_count; n++) report_box(c->tracks[n], settings, sink, context);
 }
 
 #endif
