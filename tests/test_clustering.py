@@ -96,6 +96,40 @@ def test_a_gap_in_one_vehicle_is_no_cut(parts):
     assert rectangles(cluster([picture(*parts)])) == [(31, 41, 42, 20)]
 
 
+@pytest.mark.parametrize(("height", "gap", "count"), [(40, 2, 2), (120, 2, 1), (120, 22, 2)])
+def test_a_valley_is_judged_at_the_objects_scale(height, gap, count):
+    """A thin bar keeps the two sides in one group."""
+    image = picture((31, 21, 24, height), (55 + gap, 21, 24, height), (55, 41, gap, 1))
+    assert len(cluster([image])) == count
+
+
+def test_the_parts_of_one_walker_are_joined():
+    whole, parts = picture((31, 41, 16, 60)), picture((31, 41, 16, 20), (31, 75, 16, 26))
+    broken = cluster([whole] * 3 + [picture((31, 41, 12, 20), (31, 75, 16, 26))], replace(EXACT, steady_spikes=0))
+    assert rectangles(broken, frame=4) == [(31, 41, 16, 60)]
+    assert len(cluster([parts])) == 2  # with no track, nothing says that they are one
+
+
+def test_the_spikes_of_joined_parts_add():
+    config, whole = replace(EXACT, min_spikes=500), picture((31, 41, 16, 60))
+    scores = [
+        cluster([whole] * 3 + [last], config)["score"].tolist()
+        for last in (picture((31, 41, 16, 20), (31, 75, 16, 26)), picture((31, 41, 16, 46)))
+    ]
+    assert scores[0] == scores[1]
+
+
+@pytest.mark.parametrize(
+    ("whole", "parts"),
+    [
+        pytest.param((31, 41, 30, 60), [(31, 41, 30, 20), (31, 81, 30, 20)], id="cars in a column"),
+        pytest.param((31, 41, 50, 40), [(31, 41, 16, 40), (65, 41, 16, 40)], id="walkers abreast"),
+    ],
+)
+def test_two_objects_under_one_track_are_not_joined(whole, parts):
+    assert len(rectangles(cluster([picture(whole)] * 3 + [picture(*parts)]), frame=4)) == 2
+
+
 def test_walkers_stay_two_while_they_overlap():
     pictures = [picture((31 + 2 * n, 41, 16, 40), (91 - 2 * n, 41, 16, 40)) for n in range(13)]
     left, right = rectangles(cluster(pictures), frame=13)

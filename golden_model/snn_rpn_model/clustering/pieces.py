@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn_model.clustering.state import Cells, Group, Layer, State, is_upright, kernel, sensor_px
-from snn_rpn_model.spec.clustering import LEAST_SPIKES, MAX_CUT_DEPTH, ONE, VALLEY_DOUBT, Settings, X, Y
+from snn_rpn_model.spec.clustering import LEAST_SPIKES, MAX_CUT_DEPTH, ONE, VALLEY_DOUBT, VALLEY_SCALE, Settings, X, Y
 
 
 class Valley(NamedTuple):
@@ -28,9 +28,15 @@ def length(profile: np.void) -> int:
 
 
 @kernel
-def valley_margin(layer: Layer) -> int:
+def valley_reach(part: np.void, axis: int) -> int:
+    """How many bins to each side a valley's floor is also measured, so that it is judged at the object's scale."""
+    return length(part["along"][1 - axis]) // VALLEY_SCALE
+
+
+@kernel
+def valley_margin(layer: Layer, reach: int) -> int:
     """The bins that a valley keeps from each end of a profile."""
-    return layer.bins + 1
+    return max(layer.bins + 1, reach)
 
 
 @kernel
@@ -72,8 +78,8 @@ def sum_cells(
 
 
 @kernel
-def deepest_valley(layer: Layer, profile: np.void, sums: NDArray, peaks: NDArray) -> Valley:
-    row, margin = profile["row"], valley_margin(layer)
+def deepest_valley(layer: Layer, profile: np.void, reach: int, sums: NDArray, peaks: NDArray) -> Valley:
+    row, margin = profile["row"], valley_margin(layer, reach)
     start, stop = profile["low"] + margin, profile["high"] - margin
     left_peak = right_peak = 0
     for step in range(margin):
@@ -85,7 +91,8 @@ def deepest_valley(layer: Layer, profile: np.void, sums: NDArray, peaks: NDArray
     best = Valley(0, 1, 0)
     for at in range(start, stop):
         spikes = sums[row, np.uint64(at)]
-        floor, peak = spikes + VALLEY_DOUBT, min(left_peak, peaks[np.uint64(at)])
+        beside = sums[row, np.uint64(at - reach)] + sums[row, np.uint64(at + reach)]
+        floor, peak = ((2 * spikes + beside) >> 2) + VALLEY_DOUBT, min(left_peak, peaks[np.uint64(at)])
         if floor * best.peak < best.floor * peak:
             best = Valley(at, floor, peak)
         left_peak = max(left_peak, spikes)
@@ -147,7 +154,7 @@ def split_part(
 ) -> bool:
     """Tells whether the deepest valley along an axis parts two objects, and if so fills in the two sides."""
     along, columns, across = whole["along"][axis], whole["along"][X], 1 - axis
-    valley = deepest_valley(layer, along, state.sums, state.peaks)
+    valley = deepest_valley(layer, along, valley_reach(whole, axis), state.sums, state.peaks)
     wider_side = max(valley.at - columns["low"], columns["high"] - valley.at - 1)
     limit = settings.valley if axis == X and is_upright(wider_side, length(whole["along"][Y])) else 0
     if not is_below(valley, limit + settings.stagger):
@@ -251,7 +258,7 @@ def cut_part(layer: Layer, settings: Settings, state: State, cells: Cells) -> No
             top -= 1
             continue
         for axis in range(2 if whole["depth"] < MAX_CUT_DEPTH else 0):
-            has_room = length(whole["along"][axis]) > 2 * valley_margin(layer)
+            has_room = length(whole["along"][axis]) > 2 * valley_margin(layer, valley_reach(whole, axis))
             if has_room and split_part(layer, settings, state, cells, whole, axis, one, other):
                 parts[top] = other
                 top += 1

@@ -95,6 +95,27 @@ def give_to_track(tracks: NDArray, track_count: int, piece: np.void) -> bool:
 
 
 @kernel
+def join_to_track(tracks: NDArray, track_count: int, piece: np.void) -> bool:
+    """Adds the piece to that of the first track that it meets, if that is upright both without it and with it.
+
+    Noise or a plain coat breaks one walker into parts. Two cars in a column are not upright one by one.
+    """
+    box = piece["box"]
+    for index in range(track_count):
+        track = tracks[index]
+        seen = track["seen"]
+        if not track["spikes"] or not is_upright(size(seen, X), size(seen, Y)) or not meet(box, track["box"]):
+            continue
+        left, right = min(seen["low"][X], box["low"][X]), max(seen["high"][X], box["high"][X])
+        top, bottom = min(seen["low"][Y], box["low"][Y]), max(seen["high"][Y], box["high"][Y])
+        if is_upright(right - left, bottom - top):
+            seen["low"][X], seen["low"][Y], seen["high"][X], seen["high"][Y] = left, top, right, bottom
+            track["spikes"] += piece["spikes"]
+            return True
+    return False
+
+
+@kernel
 def is_walker(track: np.void) -> bool:
     return track["life"] >= LIFE_TO_SHARE and is_upright(size(track["box"], X), size(track["box"], Y))
 
@@ -247,7 +268,7 @@ def follow_pieces(layer: Layer, settings: Settings, state: State, frame: int, bo
     track_count = predict_tracks(tracks, totals["track_count"], frame - totals["frame"])
     for place in range(totals["piece_count"]):
         piece = state.pieces[state.heap[place]]
-        if give_to_track(tracks, track_count, piece):
+        if give_to_track(tracks, track_count, piece) or join_to_track(tracks, track_count, piece):
             piece["spikes"] = 0
     track_count = settle_unseen(layer, settings, tracks, track_count, state.hosts)
     for index in range(track_count):

@@ -15,6 +15,7 @@ EVEN_ODDS_WINDOWS = 2  # a union of this many windows gets half of the full scor
 
 MAX_CUT_DEPTH = 3  # bounds the work: a group gives at most eight pieces
 VALLEY_DOUBT = 3  # spikes added to a valley, so that a chance gap in a faint object is not one
+VALLEY_SCALE = 24  # a gap narrower than a piece's other side over this is texture, not a valley
 LEAST_SPIKES = 2  # of a piece
 UPRIGHT_WIDTH, UPRIGHT_HEIGHT = 2, 3  # the widest shape of one walker
 PAIR_WIDTH, PAIR_HEIGHT = 3, 2  # two walkers who have met are narrower than this

@@ -27,8 +27,13 @@ typedef struct {
 
 static inline int32_t length(const profile *p) { return p->high - p->low; }
 
+/* How many bins to each side a valley's floor is also measured, so that it is judged at the object's scale. */
+static inline int32_t valley_reach(const part *whole, int axis) {
+    return (int32_t)((uint32_t)length(&whole->along[!axis]) / VALLEY_SCALE);
+}
+
 /* The bins that a valley keeps from each end of a profile. */
-static inline int32_t valley_margin(void) { return SNN_BINS + 1; }
+static inline int32_t valley_margin(int32_t reach) { return most(SNN_BINS + 1, reach); }
 
 /* Counts the spikes in a stretch of bins, and trims that share of them from each end. */
 static void measure_profile(profile *p, const snn_sum *bins, int32_t first, int32_t end, int32_t trim) {
@@ -63,12 +68,12 @@ static void sum_cells(const snn_clustering *c, const snn_cell *start, const snn_
     }
 }
 
-static valley deepest_valley(const profile *p, snn_sum *peaks) {
+static valley deepest_valley(const profile *p, int32_t reach, snn_sum *peaks) {
     valley best = {0, 1, 0};
     const snn_sum *bins = p->bins;
-    int32_t start = p->low + valley_margin(), stop = p->high - valley_margin(), left_peak = 0, right_peak = 0;
-    if (start >= stop) return best;
-    for (int n = 0; n < valley_margin(); n++) {
+    int32_t margin = valley_margin(reach), start = p->low + margin, stop = p->high - margin;
+    int32_t left_peak = 0, right_peak = 0;
+    for (int32_t n = 0; n < margin; n++) {
         left_peak = most(left_peak, bins[p->low + n]);
         right_peak = most(right_peak, bins[stop + n]);
     }
@@ -77,7 +82,8 @@ static valley deepest_valley(const profile *p, snn_sum *peaks) {
         right_peak = most(right_peak, bins[at]);
     }
     for (int32_t at = start; at < stop; at++) {
-        int32_t floor = bins[at] + VALLEY_DOUBT, peak = least(left_peak, peaks[at]);
+        int32_t floor = ((2 * bins[at] + bins[at - reach] + bins[at + reach]) >> 2) + VALLEY_DOUBT;
+        int32_t peak = least(left_peak, peaks[at]);
         if ((snn_wide)floor * best.peak < (snn_wide)best.floor * peak) best = (valley){at, floor, peak};
         left_peak = most(left_peak, bins[at]);
     }
@@ -125,7 +131,7 @@ static inline bool is_below(valley dip, int32_t share) {
 static bool split_part(snn_clustering *c, const snn_settings *settings, const part *whole, int axis, int depth,
                        part sides[2]) {
     const profile *along = &whole->along[axis], *columns = &whole->along[X];
-    valley dip = deepest_valley(along, c->peaks);
+    valley dip = deepest_valley(along, valley_reach(whole, axis), c->peaks);
     int32_t wider_side = most(dip.at - columns->low, columns->high - dip.at - 1);
     int32_t limit = axis == X && is_upright(wider_side, length(&whole->along[Y])) ? settings->valley : 0;
     if (!is_below(dip, limit + settings->stagger)) return false;
@@ -201,12 +207,14 @@ void snn_sort_pieces(snn_clustering *c) {
 static void cut_part(snn_clustering *c, const snn_settings *settings, const part *whole, int depth) {
     if (least(whole->along[X].spikes, whole->along[Y].spikes) < LEAST_SPIKES) return;
     part sides[2];
-    for (int axis = X; axis <= Y && depth < SNN_MAX_CUT_DEPTH; axis++)
-        if (length(&whole->along[axis]) > 2 * valley_margin() && split_part(c, settings, whole, axis, depth, sides)) {
+    for (int axis = X; axis <= Y && depth < SNN_MAX_CUT_DEPTH; axis++) {
+        bool has_room = length(&whole->along[axis]) > 2 * valley_margin(valley_reach(whole, axis));
+        if (has_room && split_part(c, settings, whole, axis, depth, sides)) {
             cut_part(c, settings, &sides[0], depth + 1);
             cut_part(c, settings, &sides[1], depth + 1);
             return;
         }
+    }
     keep_piece(c, whole);
 }
 

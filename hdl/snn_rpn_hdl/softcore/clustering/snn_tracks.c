@@ -68,6 +68,23 @@ static bool give_to_track(snn_clustering *c, const snn_piece *piece) {
     return true;
 }
 
+/* Adds the piece to that of the first track that it meets, if that is upright both without it and with it.
+ * Noise or a plain coat breaks one walker into parts. Two cars in a column are not upright one by one. */
+static bool join_to_track(snn_clustering *c, const snn_piece *piece) {
+    const snn_corners box = piece->box;
+    for (snn_track **track = c->tracks, **end = track + c->track_count; track < end; track++) {
+        snn_corners *seen = &(*track)->seen;
+        if (!(*track)->spikes || !is_upright(size(seen, X), size(seen, Y)) || !meet(&box, &(*track)->box)) continue;
+        int32_t left = least(seen->low[X], box.low[X]), right = most(seen->high[X], box.high[X]);
+        int32_t top = least(seen->low[Y], box.low[Y]), bottom = most(seen->high[Y], box.high[Y]);
+        if (!is_upright(right - left, bottom - top)) continue;
+        *seen = (snn_corners){{left, top}, {right, bottom}};
+        (*track)->spikes += piece->spikes;
+        return true;
+    }
+    return false;
+}
+
 static inline bool is_walker(const snn_track *track) {
     return track->life >= LIFE_TO_SHARE && is_upright(size(&track->box, X), size(&track->box, Y));
 }
@@ -198,7 +215,7 @@ void snn_follow_pieces(snn_clustering *c, const snn_settings *settings, uint32_t
     predict_tracks(c, frame - c->frame);
     c->frame = frame;
     for (int32_t n = 0; n < c->piece_count; n++)
-        if (give_to_track(c, c->pieces[n])) c->pieces[n]->spikes = 0;
+        if (give_to_track(c, c->pieces[n]) || join_to_track(c, c->pieces[n])) c->pieces[n]->spikes = 0;
     settle_unseen(c, settings);
     for (int32_t n = 0; n < c->track_count; n++)
         if (c->tracks[n]->spikes) update_track(c->tracks[n], settings);
