@@ -172,7 +172,7 @@ def test_the_score_grows_with_size_and_with_time():
 
 def test_a_crowded_frame_keeps_its_heaviest_pieces():
     specks = [(x, y, 6, 6) for x in range(1, 235, 12) for y in range(1, 120, 12)]
-    boxes = cluster([picture(*specks, (101, 151, 30, 12))], replace(EXACT, min_spikes=1))
+    boxes = cluster([picture(*specks, (101, 151, 30, 12))], replace(EXACT, min_spikes=1, max_objects=60))
     assert len(boxes) == 60
     assert (101, 151, 30, 12) in rectangles(boxes)
 

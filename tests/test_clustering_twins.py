@@ -33,4 +33,7 @@ def test_both_use_the_same_constants(file):
     # The C's public header has its own name for MAX_CUT_DEPTH, and the C shifts where the Python multiplies.
     shared = CONSTANTS.keys() - {"X", "Y", "MAX_CUT_DEPTH", "FRACTION_BITS"}
     in_python = {node.id for node in ast.walk(ast.parse(inspect.getsource(TWINS[file]))) if isinstance(node, ast.Name)}
-    assert set(re.findall(r"\w+", c_code(file))) & shared == in_python & shared
+    in_c = set(re.findall(r"\w+", c_code(file)))
+    if file == "snn_private.h":  # the state's types are in the public header, whose names have a prefix
+        in_c |= set(re.findall(r"SNN_(\w+)", c_code("snn_clustering.h")))
+    assert in_c & shared == in_python & shared

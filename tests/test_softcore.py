@@ -16,6 +16,7 @@ from snn_rpn_model.network import Network
 from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT
+from snn_rpn_model.spec.softcore import on_softcore
 from snn_rpn_sim.board import SimulatedBoard
 from snn_rpn_sim.cable import Cable
 from snn_rpn_sim.compiled import ACCEPTS, OFFERS
@@ -30,6 +31,7 @@ BUILDS = {
     "odd": preset(width=101, height=157, window=13, stride=7, bin_px=3),
     "one bin": preset(width=64, height=64, window=4, stride=4, bin_px=4),
     "720p": preset(width=1280, height=720),  # its products need 64 bits
+    "no index": preset(max_objects=64),  # the C weighs every piece against every track, and the Python does not
 }
 
 
@@ -83,8 +85,8 @@ def test_c_across_the_wrap_of_frame_numbers():
 
 @pytest.mark.parametrize("name", ["default", "paper", "720p"])
 def test_processor_with_stalls_resets_and_new_settings(name):
-    build, rng = BUILDS[name], np.random.default_rng(2)
-    processor, boxes = ProcessorClustering(build), 0
+    build, rng = on_softcore(BUILDS[name]), np.random.default_rng(2)
+    processor, boxes = ProcessorClustering(BUILDS[name]), 0
     processor.harness.set_pace(rng.choice([0, OFFERS, ACCEPTS, OFFERS | ACCEPTS], 1024).astype(np.uint8))
     for _ in range(4):
         boxes += check(processor, random_settings(build, rng), random_frames(build, rng, 8, most_share=0.2))
@@ -92,26 +94,40 @@ def test_processor_with_stalls_resets_and_new_settings(name):
     assert boxes > 100
 
 
+@pytest.mark.parametrize(("max_objects", "softcore_objects", "held"), [(7, 60, 7), (1000, 100, 100)])
+def test_a_processor_holds_the_lesser_of_the_two_limits(max_objects, softcore_objects, held):
+    build = preset(width=128, height=96, max_objects=max_objects, softcore_objects=softcore_objects, **EAGER)
+    processor, model = ProcessorClustering(build), replace(build, max_objects=held)
+    assert processor.harness.read("softcore_objects") == held
+    assert check(processor, model, hard_frame(build, "chequers", "rising")) == held
+    assert check(processor, model, random_frames(build, np.random.default_rng(0), 8, most_share=0.4))
+    assert build.build_parameters == preset(width=128, height=96).build_parameters
+
+
 @pytest.mark.parametrize(
-    ("name", "shape", "counts", "most_clocks"),
+    ("name", "shape", "counts", "unclaimed", "most_clocks"),
     [
-        ("default", "stairs", "ragged", 1_700_000),
-        ("default", "chequers", "rising", 1_700_000),
-        ("paper", "all", "rising", 40_000),
+        ("default", "stairs", "ragged", 0, 1_700_000),
+        ("default", "stairs", "ragged", 10, 1_700_000),
+        ("default", "chequers", "rising", 0, 1_700_000),
+        ("paper", "all", "rising", 0, 40_000),
     ],
 )
-def test_the_hardest_frames_end_within_a_frame_period_on_the_ulx3s(name, shape, counts, most_clocks):
+def test_the_hardest_frames_end_within_a_frame_period_on_the_ulx3s(name, shape, counts, unclaimed, most_clocks):
     """benchmarks/softcore_clocks.py finds which frames these are."""
     config = replace(BUILDS[name], **EAGER)
-    processor = ProcessorClustering(config, full_tracks=bool(config.bins))
+    processor = ProcessorClustering(config, full_tracks=bool(config.bins), unclaimed=unclaimed)
     assert len(processor.feed(hard_frame(config, shape, counts)))
     assert most_clocks / 4 < processor.slowest_frame_clocks <= most_clocks
     assert most_clocks < config.frame_us * catalogue.load("ulx3s").clock_mhz["softcore"]
 
 
-def test_a_layer_too_large_for_the_processors_memory_is_refused():
+@pytest.mark.parametrize(
+    "size", [{"width": 1920, "height": 1080}, {"width": 1280, "height": 720, "softcore_objects": 500}]
+)
+def test_a_layer_too_large_for_the_processors_memory_is_refused(size):
     with pytest.raises(UserError, match=r"soft-core does not fit: it would need [\d,]+ KiB"):
-        make_core(preset(width=1280, height=720, window=8, stride=6, bin_px=2, threshold=5), "softcore")
+        make_core(preset(**size, window=8, stride=6, bin_px=2, threshold=5), "softcore")
 
 
 def test_a_live_sensor_outruns_the_processor(monkeypatch):
@@ -138,4 +154,4 @@ def test_road_inbound_through_the_virtual_board(load_clip):
             config = preset(**size, frame_ms=40, **settings)
             boxes = detect(events, config, board_backend(port))
             assert len(boxes) >= 10
-            np.testing.assert_array_equal(boxes, detect(events, config))
+            np.testing.assert_array_equal(boxes, detect(events, on_softcore(config)))

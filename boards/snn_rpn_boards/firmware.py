@@ -13,14 +13,15 @@ from snn_rpn_model.spec.clustering import (
     CLUSTERING_SETTINGS,
     CONSTANTS,
     MAX_CUT_DEPTH,
+    STRIPS,
     VALLEY_DOUBT,
-    most_pieces,
     setting_codes,
+    strip_shift,
 )
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX_FIELDS
-from snn_rpn_model.spec.softcore import BOX_SLOTS, BOX_WORDS
+from snn_rpn_model.spec.softcore import BOX_SLOTS, BOX_WORDS, on_softcore
 from snn_rpn_model.spec.words import POSITION_BITS, record_words
 
 MAX_DATA_BYTES = 256 * 1024  # a larger memory would not answer in one clock
@@ -42,7 +43,7 @@ def clustering_sources(config: Config) -> dict[str, str]:
 def firmware_sources(config: Config) -> dict[str, str]:
     # The firmware reads its settings from registers, so one image serves them all.
     config = replace(config, **{setting.name: getattr(Config, setting.name) for setting in CLUSTERING_SETTINGS})
-    sources = clustering_sources(config) | _sources("firmware") | {"ports.h": _ports_header()}
+    sources = clustering_sources(on_softcore(config)) | _sources("firmware") | {"ports.h": _ports_header()}
     sources["memory.ld"] = f"STACK_BYTES = {CALL_DEPTH * FRAME_BYTES};\n{sources['memory.ld']}"
     return sources
 
@@ -61,7 +62,7 @@ def compile_firmware(sources: dict[str, str]) -> Firmware:
     if data_bytes > MAX_DATA_BYTES:
         raise UserError(
             f"the soft-core does not fit: it would need {data_bytes // 1024:,} KiB of RAM, and its limit is "
-            f"{MAX_DATA_BYTES // 1024}; use a larger window and stride, or --clustering host"
+            f"{MAX_DATA_BYTES // 1024}; use a larger window and stride, fewer softcore_objects, or --clustering host"
         )
     return Firmware(code, -(-data_bytes // 4))
 
@@ -95,7 +96,10 @@ def _config_header(config: Config) -> str:
         "POSITION_BITS": POSITION_BITS,
         "COUNT_BITS": config.count_bits,
         "RECORD_WORDS": record_words(config),
-        "MOST_PIECES": most_pieces(config),
+        "MAX_OBJECTS": config.max_objects,
+        "STRIPS": STRIPS,
+        "STRIP_SHIFT_X": strip_shift(config.width),
+        "STRIP_SHIFT_Y": strip_shift(config.height),
         "MAX_CUT_DEPTH": MAX_CUT_DEPTH,
     }
     settings = ", ".join(map(str, setting_codes(config)))

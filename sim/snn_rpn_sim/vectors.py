@@ -11,7 +11,7 @@ from snn_rpn_model.network import Network
 from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, EVENT, OUTSIDE, Boxes, Proposals
-from snn_rpn_model.spec.softcore import encode_boxes
+from snn_rpn_model.spec.softcore import encode_boxes, on_softcore
 from snn_rpn_model.spec.words import INPUT_FIELDS, Kind, encode_proposals
 from snn_rpn_model.timebase import Timebase
 from snn_rpn_sim.scenarios import Scenario, Word
@@ -42,7 +42,8 @@ def make_vectors(
         origin_us = words[first].t - words[first].t % 2**32 % config.frame_us
         words = [word for word in words[:first] if word.kind == Kind.FLUSH] + words[first:]
 
-    clustering, packets, boxes = Clustering(config, origin_us), [], [np.empty(0, BOX)]
+    clustering = Clustering(on_softcore(config) if sends_boxes else config, origin_us)
+    packets, boxes = [], [np.empty(0, BOX)]
     for frame, proposals in _closed_frames(config, origin_us, words):
         boxes.append(clustering.feed(proposals))
         records = encode_boxes(boxes[-1]) if sends_boxes else encode_proposals(config, proposals)

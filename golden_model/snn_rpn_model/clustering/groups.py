@@ -4,9 +4,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn_model.clustering.pieces import cut_group, sort_pieces
-from snn_rpn_model.clustering.state import NONE, PART, PIECE, TOTALS, TRACK, Cells, Group, Layer, State, kernel
+from snn_rpn_model.clustering.state import (
+    NONE,
+    PART,
+    PIECE,
+    SET_BITS,
+    STRIP_SET,
+    TOTALS,
+    TRACK,
+    Cells,
+    Group,
+    Layer,
+    State,
+    kernel,
+)
 from snn_rpn_model.clustering.tracks import follow_pieces
-from snn_rpn_model.spec.clustering import EVEN_ODDS_WINDOWS, FULL_SCORE, MAX_CUT_DEPTH, Settings, X, Y, most_pieces
+from snn_rpn_model.spec.clustering import EVEN_ODDS_WINDOWS, FULL_SCORE, MAX_CUT_DEPTH, Settings, X, Y, strip_shift
 from snn_rpn_model.spec.config import Config
 
 
@@ -21,19 +34,22 @@ def reset(config: Config) -> tuple[Layer, State]:
         rows=config.y.neurons,
         bins=config.bins,
         bin_px=config.bin_px,
-        most_pieces=most_pieces(config),
+        max_objects=config.max_objects,
+        strip_shifts=(strip_shift(config.width), strip_shift(config.height)),
     )
     most_bins = layer.bins * max(layer.columns, layer.rows)
-    state = State(
+    state = State(  # what is left empty costs nothing until a crowd fills it
         fired=np.full((layer.rows + 2) * (layer.columns + 2), NONE, np.int32),
         group=np.empty(layer.rows * layer.columns + 1, np.uint32),
         sums=np.empty((2 * (MAX_CUT_DEPTH + 1), most_bins), np.int32),
         peaks=np.empty(most_bins, np.int32),
         parts=np.zeros(MAX_CUT_DEPTH + 3, PART),
-        pieces=np.zeros(layer.most_pieces, PIECE),
-        heap=np.arange(layer.most_pieces, dtype=np.uint32),
-        tracks=np.zeros(2 * layer.most_pieces, TRACK),
-        hosts=np.empty(layer.most_pieces, np.uint32),
+        pieces=np.empty(layer.max_objects, PIECE),
+        heap=np.arange(layer.max_objects, dtype=np.uint32),
+        tracks=np.empty(2 * layer.max_objects, TRACK),
+        hosts=np.empty(layer.max_objects, np.uint32),
+        strips=np.empty(2 * layer.max_objects // SET_BITS + 1, STRIP_SET),
+        near=np.empty(2 * layer.max_objects, np.uint32),
         totals=np.zeros(1, TOTALS),
     )
     return layer, state

@@ -224,7 +224,7 @@ def keep_piece(layer: Layer, state: State, found: np.void) -> None:
     totals, spikes = state.totals[0], found["along"][X]["spikes"]
     rank = spikes * layer.columns * layer.rows - totals["pieces_found"]
     totals["pieces_found"] += 1
-    full = totals["piece_count"] == layer.most_pieces
+    full = totals["piece_count"] == layer.max_objects
     slot = state.heap[0 if full else totals["piece_count"]]
     piece = state.pieces[slot]
     if full and rank < piece["rank"]:
@@ -233,7 +233,7 @@ def keep_piece(layer: Layer, state: State, found: np.void) -> None:
     for axis in range(2):
         in_pixels(layer, found["along"][axis], state.sums, axis, piece["box"])
     if full:
-        sift_down(state.pieces, state.heap, layer.most_pieces, slot)
+        sift_down(state.pieces, state.heap, layer.max_objects, slot)
     else:
         sift_up(state.pieces, state.heap, totals["piece_count"])
         totals["piece_count"] += 1

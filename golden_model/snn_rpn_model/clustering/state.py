@@ -6,13 +6,14 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from snn_rpn_model.spec.clustering import UPRIGHT_HEIGHT, UPRIGHT_WIDTH, X
+from snn_rpn_model.spec.clustering import STRIPS, UPRIGHT_HEIGHT, UPRIGHT_WIDTH, X
 
 # Compiled as part of its caller. Numba counts references to each array that a function is handed,
 # unless it is inlined and cannot raise.
 kernel = register_jitable(forceinline=True, error_model="numpy")
 
 NONE = -1
+SET_BITS = 64  # tracks to a set of the index
 
 CORNERS = np.dtype([("low", np.int32, 2), ("high", np.int32, 2)], align=True)  # by axis, in 1/ONE pixels
 PROFILE = np.dtype(  # spikes by bin along one axis
@@ -55,10 +56,12 @@ TRACK = np.dtype(
         ("evidence", np.int32),  # a running mean of `spikes` when seen, times EVIDENCE_FRAMES
         ("life", np.int32),  # frames that it may still go unseen
         ("trusted_frames", np.int32),  # for which its last journey still counts
+        ("misfit", np.int32),  # the distance from `seen` to `box`, if it may host
         ("may_host", np.bool_),  # its piece could be that of two walkers, and is not yet shared
     ],
     align=True,
 )
+STRIP_SET = np.dtype((np.uint64, (2, STRIPS)))  # by axis and strip, a bit for each track that touches the strip
 TOTALS = np.dtype(
     [
         ("pieces_found", np.int64),  # in this frame
@@ -82,7 +85,8 @@ class Layer(NamedTuple):
     rows: int
     bins: int  # 0 if boxes are unions of windows
     bin_px: int
-    most_pieces: int
+    max_objects: int  # pieces kept in a frame; as many tracks again may be without a piece of their own
+    strip_shifts: tuple[int, int]
 
 
 class Cells(NamedTuple):
@@ -110,6 +114,8 @@ class State(NamedTuple):
     heap: NDArray  # indices of `pieces`; those past the count lead to free slots
     tracks: NDArray  # oldest first
     hosts: NDArray  # indices of the tracks that have a piece
+    strips: NDArray  # the index: a STRIP_SET for every SET_BITS tracks
+    near: NDArray  # what the index last found
     totals: NDArray  # one record
 
 

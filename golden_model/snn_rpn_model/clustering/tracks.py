@@ -2,12 +2,15 @@
 
 A track is one object's box, velocity and evidence. It steadies the box of a faint object, keeps two walkers apart
 while they cross, and tells a faint object, which travels, from foliage and noise, which stay.
+
+Boxes that meet share a strip of the sensor along each axis. An index of the strips spares weighing all against all.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn_model.clustering.state import NONE, Layer, State, is_upright, kernel, sensor_px
+from snn_rpn_model.branchless import lowest_bit
+from snn_rpn_model.clustering.state import NONE, SET_BITS, Layer, State, is_upright, kernel, sensor_px
 from snn_rpn_model.spec.clustering import (
     EVIDENCE_FRAMES,
     FIRST_EVIDENCE_FRAMES,
@@ -20,6 +23,7 @@ from snn_rpn_model.spec.clustering import (
     PAIR_HEIGHT,
     PAIR_WIDTH,
     SMEAR_SHIFT,
+    STRIPS,
     TRUSTED_FRAMES,
     VELOCITY_SHIFT,
     WAKE_RATIO,
@@ -54,6 +58,50 @@ def distance(one: np.void, other: np.void) -> int:
 
 
 @kernel
+def strip_at(layer: Layer, position: int, axis: int) -> int:
+    return min(max(position, 0) >> layer.strip_shifts[axis], STRIPS - 1)
+
+
+@kernel
+def index_box(layer: Layer, strips: NDArray, entry: int, box: np.void, reach: int) -> None:
+    """Enters a box, grown by `reach` on every side. Entries come in order, and entry 0 starts a new index."""
+    which, bit = np.uint64(entry // SET_BITS), np.uint64(1) << np.uint64(entry % SET_BITS)
+    for axis in range(2):
+        if entry % SET_BITS == 0:
+            for strip in range(STRIPS):
+                strips[which, axis, strip] = 0
+        first, last = strip_at(layer, box["low"][axis] - reach, axis), strip_at(layer, box["high"][axis] + reach, axis)
+        for strip in range(np.uint64(first), np.uint64(last + 1)):
+            strips[which, axis, strip] |= bit
+
+
+@kernel
+def in_strips(strips: NDArray, which: int, axis: int, first: int, last: int) -> np.uint64:
+    """The entries of one set that touch any of these strips."""
+    bits = strips[which, axis, np.uint64(first)] | strips[which, axis, np.uint64(last)]
+    strip = first + 1
+    while strip < last:
+        bits |= strips[which, axis, np.uint64(strip)]
+        strip += 1
+    return bits
+
+
+@kernel
+def find_near(layer: Layer, strips: NDArray, entries: int, box: np.void, near: NDArray) -> int:
+    """Lists, in order, the entries that may meet a box. Gives their number."""
+    left, right = strip_at(layer, box["low"][X], X), strip_at(layer, box["high"][X], X)
+    top, bottom = strip_at(layer, box["low"][Y], Y), strip_at(layer, box["high"][Y], Y)
+    count = 0
+    for which in range((entries + SET_BITS - 1) // SET_BITS):
+        bits = in_strips(strips, which, X, left, right) & in_strips(strips, which, Y, top, bottom)
+        while bits:
+            near[np.uint64(count)] = which * SET_BITS + lowest_bit(bits)
+            bits &= bits - np.uint64(1)
+            count += 1
+    return count
+
+
+@kernel
 def keep_track(tracks: NDArray, count: int, index: int) -> int:
     """Appends the track at `index` to the `count` that stay."""
     if index != count:
@@ -80,10 +128,11 @@ def predict_tracks(tracks: NDArray, track_count: int, frames: int) -> int:
 
 
 @kernel
-def give_to_track(tracks: NDArray, track_count: int, piece: np.void) -> bool:
+def give_to_track(tracks: NDArray, near: NDArray, near_count: int, piece: np.void) -> bool:
     """Gives the piece to the nearest track that it meets and that is free, if there is one."""
     nearest, shortest = NONE, 0
-    for index in range(track_count):
+    for place in range(near_count):
+        index = near[place]
         track = tracks[index]
         if not track["spikes"] and meet(piece["box"], track["box"]):
             way = distance(piece["box"], track["box"])
@@ -95,14 +144,14 @@ def give_to_track(tracks: NDArray, track_count: int, piece: np.void) -> bool:
 
 
 @kernel
-def join_to_track(tracks: NDArray, track_count: int, piece: np.void) -> bool:
+def join_to_track(tracks: NDArray, near: NDArray, near_count: int, piece: np.void) -> bool:
     """Adds the piece to that of the first track that it meets, if that is upright both without it and with it.
 
     Noise or a plain coat breaks one walker into parts. Two cars in a column are not upright one by one.
     """
     box = piece["box"]
-    for index in range(track_count):
-        track = tracks[index]
+    for place in range(near_count):
+        track = tracks[near[place]]
         seen = track["seen"]
         if not track["spikes"] or not is_upright(size(seen, X), size(seen, Y)) or not meet(box, track["box"]):
             continue
@@ -140,7 +189,7 @@ def share_piece(host: np.void, guest: np.void) -> bool:
         seen["high"][X] - max(one["high"][X], other["high"][X]),
         seen["high"][Y] - max(one["high"][Y], other["high"][Y]),
     )
-    if abs(low[X]) + abs(high[X]) + abs(low[Y]) + abs(high[Y]) >= distance(seen, one):
+    if abs(low[X]) + abs(high[X]) + abs(low[Y]) + abs(high[Y]) >= host["misfit"]:
         return False
 
     # Each keeps its size, and moves with the edge of the piece that is its own.
@@ -157,12 +206,14 @@ def share_piece(host: np.void, guest: np.void) -> bool:
 
 
 @kernel
-def survives(settings: Settings, track: np.void, tracks: NDArray, hosts: NDArray, host_count: int) -> bool:
+def survives(
+    settings: Settings, track: np.void, tracks: NDArray, hosts: NDArray, near: NDArray, near_count: int
+) -> bool:
     """A track that got no piece waits, or shares the piece that covers it, or else ends."""
     may_share = is_walker(track) and track["evidence"] >= EVIDENCE_FRAMES * settings.min_spikes
     covered = False
-    for index in range(host_count):
-        host = tracks[hosts[index]]
+    for place in range(near_count):
+        host = tracks[hosts[near[place]]]
         if meet(host["seen"], track["box"]):
             if may_share and host["may_host"] and share_piece(host, track):
                 return True
@@ -171,23 +222,30 @@ def survives(settings: Settings, track: np.void, tracks: NDArray, hosts: NDArray
 
 
 @kernel
-def settle_unseen(layer: Layer, settings: Settings, tracks: NDArray, track_count: int, hosts: NDArray) -> int:
+def settle_unseen(layer: Layer, settings: Settings, state: State, track_count: int) -> int:
     """Ends the tracks that got no piece and do not survive. Gives the number left."""
+    tracks, hosts, strips, near = state.tracks, state.hosts, state.strips, state.near
     host_count = 0
     for index in range(track_count):
         track = tracks[index]
         if track["spikes"]:
             narrow = PAIR_HEIGHT * size(track["seen"], X) < PAIR_WIDTH * size(track["seen"], Y)
             track["may_host"] = is_walker(track) and narrow
+            if track["may_host"]:  # a share of its piece would lie within the misfit of its box
+                track["misfit"] = distance(track["seen"], track["box"])
+                index_box(layer, strips, host_count, track["box"], track["misfit"])
+            else:
+                index_box(layer, strips, host_count, track["seen"], 0)
             hosts[host_count] = index
             host_count += 1
     # Hosts are known by their indices, so no track moves until all are judged.
-    room = layer.most_pieces
+    room = layer.max_objects
     for index in range(track_count):
         track = tracks[index]
         if track["spikes"]:
             continue
-        if room and survives(settings, track, tracks, hosts, host_count):
+        near_count = find_near(layer, strips, host_count, track["box"], near)
+        if room and survives(settings, track, tracks, hosts, near, near_count):
             room -= 1
         else:
             track["life"] = NONE
@@ -264,13 +322,16 @@ def report_box(layer: Layer, settings: Settings, track: np.void, box: np.void) -
 @kernel
 def follow_pieces(layer: Layer, settings: Settings, state: State, frame: int, boxes: NDArray) -> int:
     """Weighs the sorted pieces against the tracks. Fills in the boxes, oldest track first, and gives their number."""
-    totals, tracks = state.totals[0], state.tracks
+    totals, tracks, near = state.totals[0], state.tracks, state.near
     track_count = predict_tracks(tracks, totals["track_count"], frame - totals["frame"])
+    for index in range(track_count):
+        index_box(layer, state.strips, index, tracks[index]["box"], 0)
     for place in range(totals["piece_count"]):
         piece = state.pieces[state.heap[place]]
-        if give_to_track(tracks, track_count, piece) or join_to_track(tracks, track_count, piece):
+        near_count = find_near(layer, state.strips, track_count, piece["box"], near)
+        if give_to_track(tracks, near, near_count, piece) or join_to_track(tracks, near, near_count, piece):
             piece["spikes"] = 0
-    track_count = settle_unseen(layer, settings, tracks, track_count, state.hosts)
+    track_count = settle_unseen(layer, settings, state, track_count)
     for index in range(track_count):
         if tracks[index]["spikes"]:
             update_track(settings, tracks[index])

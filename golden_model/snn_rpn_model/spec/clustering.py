@@ -30,6 +30,8 @@ OUTWARD_SHIFT = 2  # an edge that moves outwards also goes a quarter of the way 
 VELOCITY_SHIFT = 3  # the velocity gains an eighth of both edges' steps, which is a quarter of the centre's
 SMEAR_SHIFT = 2  # each edge of a box is drawn in by a quarter of a frame's movement
 
+STRIPS = 64  # along each axis of the index of tracks; no result depends on it
+
 CONSTANTS = {name: value for name, value in dict(globals()).items() if name.isupper() and type(value) is int}
 
 
@@ -82,6 +84,6 @@ def setting_codes(config: Config) -> Settings:
     return Settings(*(setting.code(config) for setting in CLUSTERING_SETTINGS))
 
 
-def most_pieces(config: Config) -> int:
-    """A frame keeps this many, the heaviest. As many tracks again may be without a piece of their own."""
-    return max(config.x.neurons * config.y.neurons // 20, 60)
+def strip_shift(pixels: int) -> int:
+    """The bits to drop from a position, so that a side of this length has at most `STRIPS` strips."""
+    return FRACTION_BITS + ((pixels - 1) // STRIPS).bit_length()

@@ -62,6 +62,8 @@ class Config:
     )
     travel_px: int = _parameter(12, "A journey this long makes a box of a fainter object", span=(0, MAX_SENSOR_SIDE))
     min_area: int = _parameter(0, "Least area of a box, in pixels", span=(0, MAX_SENSOR_SIDE**2))
+    max_objects: int = _parameter(1000, "Pieces kept in a frame, the heaviest", span=(1, 100_000))
+    softcore_objects: int = _parameter(60, "The most that a soft-core is built to keep", span=(1, 1000))
 
     def __post_init__(self) -> None:
         for parameter in fields(self):

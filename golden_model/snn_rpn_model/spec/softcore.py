@@ -1,6 +1,7 @@
 """What a core with its own processor adds: the clustering's registers, and frames that hold boxes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,11 @@ from snn_rpn_model.spec.registers import Register, Role, register_table, with_ro
 from snn_rpn_model.spec.words import OUTPUT_BITS, unwrap
 
 
+def on_softcore(config: Config) -> Config:
+    """The configuration whose boxes a soft-core gives, if it was built with `config`."""
+    return replace(config, max_objects=min(config.max_objects, config.softcore_objects))
+
+
 def _register(setting: Setting) -> Register:
     return Register(
         setting.name, setting.address, Role.SETTING, setting.code_meaning, lambda _: setting.bits, setting.code
@@ -23,6 +29,8 @@ def _register(setting: Setting) -> Register:
 SOFTCORE_REGISTERS = register_table(
     Register("sends_boxes", 0x40, Role.CONSTANT, "1 if frames hold boxes, 0 if they hold proposals", value=lambda _: 1),
     Register("slowest_frame_clocks", 0x41, Role.STATUS, "The longest that the processor has worked on one frame"),
+    Register("softcore_objects", 0x42, Role.CONSTANT, "Pieces that the processor keeps in a frame",
+             value=lambda c: on_softcore(c).max_objects),
     *map(_register, CLUSTERING_SETTINGS),
 )
 # fmt: on

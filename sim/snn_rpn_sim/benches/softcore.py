@@ -5,7 +5,7 @@ import numpy as np
 
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.spec.presets import preset
-from snn_rpn_model.spec.softcore import BoxDecoder, softcore_writes
+from snn_rpn_model.spec.softcore import BoxDecoder, on_softcore, softcore_writes
 from snn_rpn_model.spec.words import OUTPUT_BITS
 from snn_rpn_sim.softcore.frames import EAGER, random_frames
 from snn_rpn_sim.softcore.processor import LoneClusterer, stream_words
@@ -17,7 +17,7 @@ CASES = {"default": (preset(width=42, height=32), LoneClusterer)}
 @cocotb.test()
 async def boxes_are_the_models_after_a_reset_in_mid_frame(dut: Any) -> None:
     bench = Testbench(dut)
-    config = preset(width=bench.config.width, height=bench.config.height, **EAGER)
+    config = on_softcore(preset(width=bench.config.width, height=bench.config.height, **EAGER))
     rng = np.random.default_rng(bench.seed)
     proposals = random_frames(config, rng, count=3, most_share=0.3)
     while len(expected := Clustering(config, 0).feed(proposals)) < 3:

@@ -54,13 +54,14 @@ def stream_words(config: Config, proposals: Proposals) -> list[int]:
 
 
 class ProcessorClustering:
-    """Gives what `Clustering` gives, unless each frame is to meet the `full_tracks` of full_tracks.c."""
+    """Gives what `Clustering` gives for `on_softcore(config)`, unless frames meet the tracks of full_tracks.c."""
 
-    def __init__(self, config: Config, full_tracks: bool = False) -> None:
+    def __init__(self, config: Config, full_tracks: bool = False, unclaimed: int = 0) -> None:
         sources = firmware_sources(config)
         if full_tracks:
-            sources["main.c"] = "#define snn_clustering_end_frame end_frame_with_full_tracks\n" + sources["main.c"]
-            sources["full_tracks.c"] = Path(__file__).with_name("full_tracks.c").read_text("utf-8")
+            planter = Path(__file__).with_name("full_tracks.c").read_text("utf-8")
+            sources["snn_groups.c"] = "#define snn_follow_pieces follow_with_full_tracks\n" + sources["snn_groups.c"]
+            sources["full_tracks.c"] = f"#define UNCLAIMED {unclaimed}\n{planter}"
         design = to_rtlil(LoneClusterer(config, sources))
         make = partial(cxxrtl.compile_library, design, HARNESS)
         folder = cached("clusterer", [design, *cxxrtl.recipe(HARNESS)], make)

@@ -36,6 +36,8 @@ void snn_clustering_end_frame(snn_clustering *clustering, const snn_settings *se
 
 #define SNN_NEURONS (SNN_COLUMNS * SNN_ROWS)
 #define SNN_MOST_BINS (SNN_BINS * (SNN_COLUMNS > SNN_ROWS ? SNN_COLUMNS : SNN_ROWS))
+#define SNN_INDEXED (SNN_MAX_OBJECTS > 64) /* for fewer, an index of the tracks does not repay its memory */
+#define SNN_SET_BITS 32                    /* tracks to a set of the index */
 
 typedef struct {
     snn_place at[2]; /* column and row */
@@ -58,6 +60,7 @@ typedef struct {
     int32_t velocity[2]; /* per frame */
     int32_t spikes;
     int32_t evidence;       /* a running mean of `spikes` when seen, times EVIDENCE_FRAMES */
+    int32_t misfit;         /* the distance from `seen` to `box`, if it may host */
     uint8_t life;           /* frames that it may still go unseen */
     uint8_t trusted_frames; /* for which its last journey still counts */
     uint8_t may_host;       /* its piece could be that of two walkers, and is not yet shared */
@@ -69,11 +72,16 @@ struct snn_clustering {
     int32_t pieces_found, piece_count, track_count;
     uint32_t frame; /* the last that had a piece */
     /* Only these pointers move. Those past the count lead to free slots. */
-    snn_piece *pieces[SNN_MOST_PIECES];
-    snn_track *tracks[2 * SNN_MOST_PIECES];
-    snn_track *hosts[SNN_MOST_PIECES];
-    snn_piece piece_slots[SNN_MOST_PIECES];
-    snn_track track_slots[2 * SNN_MOST_PIECES];
+    snn_piece *pieces[SNN_MAX_OBJECTS];
+    snn_track *tracks[2 * SNN_MAX_OBJECTS];
+    snn_track *hosts[SNN_MAX_OBJECTS];
+    snn_piece piece_slots[SNN_MAX_OBJECTS];
+    snn_track track_slots[2 * SNN_MAX_OBJECTS];
+#if SNN_INDEXED
+    /* By set, axis and strip, a bit for each track that touches the strip. */
+    uint32_t strips[2 * SNN_MAX_OBJECTS / SNN_SET_BITS + 1][2][SNN_STRIPS];
+    snn_track *near[2 * SNN_MAX_OBJECTS]; /* what the index last found */
+#endif
     snn_sum profiles[SNN_MAX_CUT_DEPTH + 1][2][SNN_MOST_BINS], peaks[SNN_MOST_BINS];
     snn_count counts[SNN_ROWS][SNN_COLUMNS][2][SNN_BINS];
 #endif

@@ -9,8 +9,8 @@ void snn_clustering_reset(snn_clustering *c) {
 #if SNN_BINS
     c->track_count = 0;
     c->frame = 0;
-    for (int32_t n = 0; n < SNN_MOST_PIECES; n++) c->pieces[n] = &c->piece_slots[n];
-    for (int32_t n = 0; n < 2 * SNN_MOST_PIECES; n++) c->tracks[n] = &c->track_slots[n];
+    for (int32_t n = 0; n < SNN_MAX_OBJECTS; n++) c->pieces[n] = &c->piece_slots[n];
+    for (int32_t n = 0; n < 2 * SNN_MAX_OBJECTS; n++) c->tracks[n] = &c->track_slots[n];
 #endif
 }
 

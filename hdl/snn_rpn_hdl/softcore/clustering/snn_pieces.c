@@ -183,14 +183,14 @@ static void sift_up(snn_piece **heap, int32_t at) {
 /* Once the frame is full, a piece takes the place of the lightest, or is dropped. */
 static void keep_piece(snn_clustering *c, const part *found) {
     snn_wide rank = (snn_wide)found->along[X].spikes * SNN_NEURONS - c->pieces_found++;
-    bool full = c->piece_count == SNN_MOST_PIECES;
+    bool full = c->piece_count == SNN_MAX_OBJECTS;
     snn_piece *piece = c->pieces[full ? 0 : c->piece_count];
     if (full && rank < piece->rank) return;
     piece->rank = rank;
     piece->spikes = found->along[X].spikes;
     for (int axis = X; axis <= Y; axis++) in_pixels(&found->along[axis], axis, &piece->box);
     if (full)
-        sift_down(c->pieces, SNN_MOST_PIECES, piece);
+        sift_down(c->pieces, SNN_MAX_OBJECTS, piece);
     else
         sift_up(c->pieces, c->piece_count++);
 }

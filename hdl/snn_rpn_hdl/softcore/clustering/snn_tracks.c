@@ -1,7 +1,14 @@
-/* Each piece is weighed against what earlier frames showed at its place. */
+/* Each piece is weighed against what earlier frames showed at its place.
+ *
+ * Boxes that meet share a strip of the sensor along each axis. An index of the strips spares weighing all against all.
+ */
 #include "snn_private.h"
 
 #if SNN_BINS
+
+typedef struct {
+    snn_track **start, **stop;
+} track_list;
 
 static inline int32_t magnitude(int32_t value) { return value < 0 ? -value : value; }
 static inline int32_t size(const snn_corners *box, int axis) { return box->high[axis] - box->low[axis]; }
@@ -23,6 +30,50 @@ static inline bool meet(const snn_corners *one, const snn_corners *other) {
 static inline int32_t distance(const snn_corners *one, const snn_corners *other) {
     int32_t across = magnitude(one->low[X] - other->low[X]) + magnitude(one->high[X] - other->high[X]);
     return across + magnitude(one->low[Y] - other->low[Y]) + magnitude(one->high[Y] - other->high[Y]);
+}
+
+static inline int32_t strip_at(int32_t position, int axis) {
+    return least(most(position, 0) >> (axis == X ? SNN_STRIP_SHIFT_X : SNN_STRIP_SHIFT_Y), STRIPS - 1);
+}
+
+/* Enters a box, grown by `reach` on every side. Entries come in order, and entry 0 starts a new index. */
+static inline void index_box(snn_clustering *c, int32_t entry, const snn_corners *box, int32_t reach) {
+#if SNN_INDEXED
+    for (int axis = X; axis <= Y; axis++) {
+        uint32_t *strips = c->strips[entry / SNN_SET_BITS][axis], bit = UINT32_C(1) << entry % SNN_SET_BITS;
+        if (entry % SNN_SET_BITS == 0)
+            for (int32_t strip = 0; strip < STRIPS; strip++) strips[strip] = 0;
+        int32_t first = strip_at(box->low[axis] - reach, axis), last = strip_at(box->high[axis] + reach, axis);
+        for (int32_t strip = first; strip <= last; strip++) strips[strip] |= bit;
+    }
+#else
+    (void)c, (void)entry, (void)box, (void)reach;
+#endif
+}
+
+/* The entries of one set that touch any of these strips. */
+static inline uint32_t in_strips(const uint32_t *strips, int32_t first, int32_t last) {
+    uint32_t bits = 0;
+    for (int32_t strip = first; strip <= last; strip++) bits |= strips[strip];
+    return bits;
+}
+
+/* Lists, in order, the entries that may meet a box. Without an index, that is all of them. */
+static inline track_list find_near(snn_clustering *c, track_list entries, const snn_corners *box) {
+#if SNN_INDEXED
+    int32_t left = strip_at(box->low[X], X), right = strip_at(box->high[X], X);
+    int32_t top = strip_at(box->low[Y], Y), bottom = strip_at(box->high[Y], Y);
+    track_list near = {c->near, c->near};
+    for (int32_t set = 0; set * SNN_SET_BITS < entries.stop - entries.start; set++) {
+        uint32_t bits = in_strips(c->strips[set][X], left, right) & in_strips(c->strips[set][Y], top, bottom);
+        for (snn_track **track = entries.start + set * SNN_SET_BITS; bits; bits >>= 1, track++)
+            if (bits & 1) *near.stop++ = *track;
+    }
+    return near;
+#else
+    (void)c, (void)box, (void)strip_at, (void)in_strips;
+    return entries;
+#endif
 }
 
 /* Appends the track at `from` to the `count` that stay, by a swap, so that no slot is lost. */
@@ -53,11 +104,11 @@ static void predict_tracks(snn_clustering *c, uint32_t gap) {
 }
 
 /* Gives the piece to the nearest track that it meets and that is free, if there is one. */
-static bool give_to_track(snn_clustering *c, const snn_piece *piece) {
+static bool give_to_track(track_list near, const snn_piece *piece) {
     const snn_corners box = piece->box;
     snn_track *nearest = 0;
     int32_t shortest = INT32_MAX;
-    for (snn_track **track = c->tracks, **end = track + c->track_count; track < end; track++) {
+    for (snn_track **track = near.start; track < near.stop; track++) {
         if ((*track)->spikes || !meet(&box, &(*track)->box)) continue;
         int32_t way = distance(&box, &(*track)->box);
         if (way < shortest) nearest = *track, shortest = way;
@@ -70,9 +121,9 @@ static bool give_to_track(snn_clustering *c, const snn_piece *piece) {
 
 /* Adds the piece to that of the first track that it meets, if that is upright both without it and with it.
  * Noise or a plain coat breaks one walker into parts. Two cars in a column are not upright one by one. */
-static bool join_to_track(snn_clustering *c, const snn_piece *piece) {
+static bool join_to_track(track_list near, const snn_piece *piece) {
     const snn_corners box = piece->box;
-    for (snn_track **track = c->tracks, **end = track + c->track_count; track < end; track++) {
+    for (snn_track **track = near.start; track < near.stop; track++) {
         snn_corners *seen = &(*track)->seen;
         if (!(*track)->spikes || !is_upright(size(seen, X), size(seen, Y)) || !meet(&box, &(*track)->box)) continue;
         int32_t left = least(seen->low[X], box.low[X]), right = most(seen->high[X], box.high[X]);
@@ -103,7 +154,7 @@ static bool share_piece(snn_track *host, snn_track *guest) {
         both.low[axis] = least(host->box.low[axis], guest->box.low[axis]);
         both.high[axis] = most(host->box.high[axis], guest->box.high[axis]);
     }
-    if (distance(&host->seen, &both) >= distance(&host->seen, &host->box)) return false;
+    if (distance(&host->seen, &both) >= host->misfit) return false;
 
     /* Each keeps its size, and moves with the edge of the piece that is its own. */
     for (int axis = X; axis <= Y; axis++) {
@@ -121,10 +172,10 @@ static bool share_piece(snn_track *host, snn_track *guest) {
 }
 
 /* A track that got no piece waits, or shares the piece that covers it, or else ends. */
-static bool survives(snn_track *track, snn_track **hosts, snn_track **hosts_end, const snn_settings *settings) {
+static bool survives(snn_track *track, track_list near, const snn_settings *settings) {
     const snn_corners box = track->box;
     bool may_share = is_walker(track) && track->evidence >= EVIDENCE_FRAMES * settings->min_spikes, covered = false;
-    for (snn_track **host = hosts; host < hosts_end; host++) {
+    for (snn_track **host = near.start; host < near.stop; host++) {
         if (!meet(&(*host)->seen, &box)) continue;
         if (!may_share) return false;
         if ((*host)->may_host && share_piece(*host, track)) return true;
@@ -135,18 +186,26 @@ static bool survives(snn_track *track, snn_track **hosts, snn_track **hosts_end,
 
 /* Ends the tracks that got no piece and do not survive. */
 static void settle_unseen(snn_clustering *c, const snn_settings *settings) {
-    snn_track **hosts_end = c->hosts;
+    track_list hosts = {c->hosts, c->hosts};
     for (int32_t n = 0; n < c->track_count; n++) {
         snn_track *track = c->tracks[n];
         if (!track->spikes) continue;
         bool narrow = PAIR_HEIGHT * size(&track->seen, X) < PAIR_WIDTH * size(&track->seen, Y);
         track->may_host = is_walker(track) && narrow;
-        *hosts_end++ = track;
+        int32_t entry = (int32_t)(hosts.stop - hosts.start);
+        if (track->may_host) { /* a share of its piece would lie within the misfit of its box */
+            track->misfit = distance(&track->seen, &track->box);
+            index_box(c, entry, &track->box, track->misfit);
+        } else {
+            index_box(c, entry, &track->seen, 0);
+        }
+        *hosts.stop++ = track;
     }
-    int32_t count = 0, room = SNN_MOST_PIECES;
+    int32_t count = 0, room = SNN_MAX_OBJECTS;
     for (int32_t n = 0; n < c->track_count; n++) {
-        if (!c->tracks[n]->spikes) {
-            if (!room || !survives(c->tracks[n], c->hosts, hosts_end, settings)) continue;
+        snn_track *track = c->tracks[n];
+        if (!track->spikes) {
+            if (!room || !survives(track, find_near(c, hosts, &track->box), settings)) continue;
             room--;
         }
         count = keep_track(c->tracks, count, n);
@@ -214,8 +273,12 @@ void snn_follow_pieces(snn_clustering *c, const snn_settings *settings, uint32_t
                        void *context) {
     predict_tracks(c, frame - c->frame);
     c->frame = frame;
-    for (int32_t n = 0; n < c->piece_count; n++)
-        if (give_to_track(c, c->pieces[n]) || join_to_track(c, c->pieces[n])) c->pieces[n]->spikes = 0;
+    for (int32_t n = 0; n < c->track_count; n++) index_box(c, n, &c->tracks[n]->box, 0);
+    for (int32_t n = 0; n < c->piece_count; n++) {
+        snn_piece *piece = c->pieces[n];
+        track_list near = find_near(c, (track_list){c->tracks, c->tracks + c->track_count}, &piece->box);
+        if (give_to_track(near, piece) || join_to_track(near, piece)) piece->spikes = 0;
+    }
     settle_unseen(c, settings);
     for (int32_t n = 0; n < c->track_count; n++)
         if (c->tracks[n]->spikes) update_track(c->tracks[n], settings);
