@@ -1,153 +1,243 @@
-"""Plants one fault at a time in a copy of the HDL, and runs the bench or the proof that should catch it.
+"""Plants one fault at a time in the design, and runs the bench or the proof that should catch it.
 
     python tests/faults.py [WORD]...
 
 With words, only the faults whose line of output holds one of them are planted. Needs Icarus Verilog.
+mutations.py says how a row names what it breaks.
 """
 
 import os
-import shutil
-import subprocess
 import sys
+import time
+from dataclasses import replace
+from operator import le, sub
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from unittest.mock import patch
 
-HDL = Path(__file__).parents[1] / "hdl/snn_rpn_hdl"
+from amaranth import Cat, Const, Elaboratable, Fragment, Module
+
+from mutations import (
+    Attribute,
+    Mutation,
+    boundary,
+    constant,
+    early,
+    gives,
+    loads,
+    matches,
+    mutate,
+    reads,
+    result_of,
+    stuck,
+)
+from snn_rpn_hdl.stages import Stage
+from snn_rpn_hdl.tokens import Token
+from snn_rpn_model.spec.packets import DELIMITER
+from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS
+from snn_rpn_sim import coverage, formal, runner
+from snn_rpn_sim.formal.properties import Properties
 
 
 class Fault(NamedTuple):
-    file: str
     name: str
-    right: str  # occurs once in the file
-    wrong: str
+    target: str
+    mutation: Mutation | Attribute
     check: str  # a bench's case, or the name of a proof
 
     def __str__(self):
-        return f"{self.file}: {self.name} ({self.check})"
+        return f"{self.target}: {self.name} ({self.check})"
 
 
-TIMEBASE, PIXELS, COMPACT_PIXELS = "timebase/odd", "refractory/leaky", "refractory/compact"
+def plus(step):
+    return lambda value: value + step
+
+
+def one_sooner(count, end):
+    return count == end - 1
+
+
+def only_the_top_one(flags):
+    return Cat(flag & ~flags[place + 1 :].any() for place, flag in enumerate(flags))
+
+
+def without_the_first(flags):
+    return Cat(0, flags[1:])
+
+
+def middle_for_first(window):
+    return Cat(window[len(window) // 2], window[1:])
+
+
+def unless_delimiter(valid, byte):
+    return valid & (byte != DELIMITER)
+
+
+WRAPS = result_of("r|", lambda overflows: Const(0))  # in `saturate`
+HALF = 1 << (COEFFICIENT_FRACTION_BITS - 1)
+
+TIMEBASE, PIXELS = "timebase/odd", "refractory/leaky"
 WINDOWS, LATERAL, PROPOSALS = "windows/1280x720", "lateral/one-engine", "proposals/trimmed"
 ENGINES, ONE_ENGINE = "convolution/four-engines-lateral", "convolution/one-engine"
 RECORDS, CORE = "records/three-words", "core/two-engines-compact"
 
 # fmt: off
 FAULTS = [Fault(*row) for row in (
-    ("timebase.py", "border off by one", "word.x < config.width", "word.x <= config.width", TIMEBASE),
-    ("timebase.py", "origin ignored", "word.t - self.origin_us", "word.t", TIMEBASE),
-    ("timebase.py", "frame edge late", "~(incoming.t - frame_end)[", "~(incoming.t - frame_end - 1)[", TIMEBASE),
-    ("timebase.py", "frame compare does not wrap", "~(incoming.t - frame_end)[TIME_BITS - 1]",
-     "(incoming.t >= frame_end)", TIMEBASE),
-    ("timebase.py", "rest a tick early", "horizon_ticks + 1)", "horizon_ticks)", TIMEBASE),
-    ("timebase.py", "skipped frames not counted", "frame.eq(frame + lag)", "frame.eq(frame)", TIMEBASE),
-    ("timebase.py", "counts in a stall", "pipe.advances & flowing & counts", "flowing & counts", TIMEBASE),
-    ("refractory.py", "dead a tick long", "age < self.dead_ticks", "age <= self.dead_ticks", COMPACT_PIXELS),
-    ("refractory.py", "dead time restarts", "write.eq(~dead)", "write.eq(1)", PIXELS),
-    ("refractory.py", "wrong compare", "potential >= delay", "potential > delay", PIXELS),
-    ("refractory.py", "old charge kept", "has_fired | pixels.at_rest", "has_fired", PIXELS),
-    ("refractory.py", "rows overlap", "self._config.width) +", "self._config.width - 1) +", PIXELS),
-    ("neurons.py", "sweep skipped", "sweep.clears | self.at_rest", "sweep.clears", COMPACT_PIXELS),
-    ("neurons.py", "sweep too slow", "stamp_bits - 1) - 1))", "stamp_bits - 1) + 1))", PIXELS),
-    ("neurons.py", "sweep misses the last neuron", "== self._depth - 1, 0", "== self._depth - 2, 0", ONE_ENGINE),
-    ("neurons.py", "no clear after reset", "sweep.clears | self.at_rest", "self.at_rest", ONE_ENGINE),
-    ("neurons.py", "drain cut short", "bank.write_stage.clock", "bank.latency - 3", ONE_ENGINE),
-    ("forwarding.py", "farthest forward dropped", "self.latency + 1, ram", "self.latency, ram", ONE_ENGINE),
-    ("forwarding.py", "oldest forward wins", "reversed(range(len(hits)))", "range(len(hits))", PROPOSALS),
-    ("forwarding.py", "bubbles forward", "shares.at(stage) & (address", "(address", PROPOSALS),
-    ("memories.py", "a write reaches later banks", ":] == number)", ":] <= number)", PIXELS),
-    ("memories.py", "table moves in a stall", "reader.en.eq(enable)", "reader.en.eq(1)", ONE_ENGINE),
-    ("arithmetic.py", "rounding truncates", "(1 << (COEFFICIENT_FRACTION_BITS - 1))", "0", ONE_ENGINE),
-    ("windows.py", "overlap off by one", "offset < axis.overlap", "offset <= axis.overlap", WINDOWS),
-    ("windows.py", "window before the first", "~first_window & (offset <", "(offset <", WINDOWS),
-    ("convolution.py", "wrong compare", "potential >= self.threshold", "potential > self.threshold", ONE_ENGINE),
-    ("convolution.py", "no reset on firing", "Mux(fires, 0, bank.present", "Mux(0, 0, bank.present", ONE_ENGINE),
-    ("convolution.py", "current wraps", "saturate(bank.present.current + amount, self._config.state_bits)",
-     "bank.present.current + amount", ONE_ENGINE),
-    ("convolution.py", "potential wraps", "saturate(potential.at(bank.settle_stage)[: bits + 1], bits)",
-     "potential.at(bank.settle_stage)", CORE),
-    ("lateral.py", "lateral input wraps", "saturate(total.at(choosing), len(self.amount))", "total.at(choosing)",
-     ENGINES),
-    ("convolution.py", "lateral input fires", "fires = is_spike & (", "fires = (", ENGINES),
-    ("convolution.py", "old neuron not at rest", "Mux(bank.at_rest, 0, bank.value)", "bank.value", ONE_ENGINE),
-    ("dispatch.py", "a spike counts twice", "spike & ~back_x & ~back_y", "spike & ~back_x", ONE_ENGINE),
-    ("lateral.py", "excites itself", " if (up, left) != (1, 1)", " if (up, left) != (0, 0)", LATERAL),
-    ("fired_map.py", "marks never cleared", "write_data.eq(~self.busy)", "write_data.eq(1)", LATERAL),
-    ("fired_map.py", "marks outlive a reset", "cleared & inside", "inside", PROPOSALS),
-    ("proposals.py", "count wraps", "hits[n] & ~count.all()", "hits[n]", PROPOSALS),
-    ("proposals.py", "counts never cleared", "flag(spike | scan.valid,", "flag(spike,", PROPOSALS),
-    ("record_writer.py", "last word of a record lost", "word == self._words - 1", "word == self._words - 2", RECORDS),
-    ("registers.py", "table written a word late", "table.address.eq(write_address)",
-     "table.address.eq(write_address + 1)", CORE),
-    ("stages.py", "flags outlive a reset", "flag, stage, resets=True", "flag, stage, resets=False", ONE_ENGINE),
+    ("border off by one", "Timebase.incoming_inside", boundary("i.payload.x"), TIMEBASE),
+    ("origin ignored", "Timebase.incoming.t", reads("origin_us", 0), TIMEBASE),
+    ("frame edge late", "Timebase.frame_due", reads("frame_end", plus(1)), TIMEBASE),
+    ("frame compare does not wrap", "Timebase.frame_due", result_of("-", lambda lead: lead >> 1), TIMEBASE),
+    ("rest a tick early", "Timebase.ticks_to_rest", loads(plus(-1)), TIMEBASE),
+    ("skipped frames not counted", "Timebase.frame", reads("lag", 0), TIMEBASE),
+    ("counts in a stall", "Timebase.events, dropped", reads("pipe.advances", 1), TIMEBASE),
+    ("dead a tick long", "Refractory.pixels.settled.dead", boundary("dead_ticks"), PIXELS),
+    ("dead time restarts", "Refractory.pixels.write", stuck(1), PIXELS),
+    ("wrong compare", "Refractory.fires", boundary("pixels.present.potential"), PIXELS),
+    ("old charge kept", "Refractory.stored", reads("pixels.at_rest", 0), PIXELS),
+    ("rows overlap", "Refractory.address", gives(sub, "pixel.y"), PIXELS),
+    ("sweep skipped", "NeuronBank.memory.write", reads("at_rest", 0), PIXELS),
+    ("sweep too slow", "Sweeper._slice", Attribute(lambda neurons: neurons * 8 // 9), PIXELS),
+    ("sweep misses the last neuron", "Sweeper.sweep.address", matches("sweep.address", one_sooner), ONE_ENGINE),
+    ("no clear after reset", "NeuronBank.memory.write", reads("sweep.clears", 0), ONE_ENGINE),
+    ("drain cut short", "Sweeper._drain_clocks", Attribute(plus(-6)), ONE_ENGINE),
+    ("farthest forward dropped", "ForwardingMemory.latency", Attribute(plus(-1)), ONE_ENGINE),
+    ("oldest forward wins", "ForwardingMemory.nearest", reads("compared", only_the_top_one), PROPOSALS),
+    ("bubbles forward", "ForwardingMemory.hits", reads("shares", 1), PROPOSALS),
+    ("a write reaches later banks", "BankedRam.bank.write", matches("write_address", le), PIXELS),
+    ("table moves in a stall", "table_lookup.reader.en", stuck(1), ONE_ENGINE),
+    ("rounding truncates", "round_product.return", constant(HALF, 0), ONE_ENGINE),
+    ("overlap off by one", "WindowIndex.windows.in_previous", boundary("offset"), WINDOWS),
+    ("window before the first", "WindowIndex.windows.in_previous", reads("first_window", 0), WINDOWS),
+    ("wrong compare", "Convolution.fires", boundary("threshold"), ONE_ENGINE),
+    ("no reset on firing", "Convolution.bank.updated.potential", reads("fires", 0), ONE_ENGINE),
+    ("current wraps", "Convolution.bank.updated.current", WRAPS, ONE_ENGINE),
+    ("potential wraps", "Convolution.bank.settled.potential", WRAPS, CORE),
+    ("lateral input wraps", "LateralPass.amount", WRAPS, ENGINES),
+    ("lateral input fires", "Convolution.fires", reads("dispatcher.spike", 1), ENGINES),
+    ("old neuron not at rest", "Convolution.value", reads("bank.at_rest", 0), ONE_ENGINE),
+    ("a spike counts twice", "Dispatcher.first_turn", reads("back_y", 0), ONE_ENGINE),
+    ("excites itself", "Lateral.neighbours", reads("recent", middle_for_first), LATERAL),
+    ("marks never cleared", "FiredMap.ram.write_data", stuck(1), LATERAL),
+    ("marks outlive a reset", "FiredMap.fired", reads("cleared", 1), PROPOSALS),
+    ("count wraps", "_increment.enable", reads("count", 0), PROPOSALS),
+    ("counts never cleared", "ProposalBuffer.memory.shares", reads("scan.valid", 0), PROPOSALS),
+    ("last word of a record lost", "RecordWriter.finishes", matches("word", one_sooner), RECORDS),
+    ("table written a word late", "RegisterBank.table.address", gives(plus(1)), CORE),
+    ("flags outlive a reset", "Staged._resets", Attribute(lambda resets: False), ONE_ENGINE),
     # One for each proof, to show that it can fail.
-    ("stalls.py", "held item overwritten", "with m.If(empty):", "with m.If(1):", "skid-buffer"),
-    ("stalls.py", "takes in a stall", "self.advances & when", "when", "pipeline"),
-    ("stalls.py", "never stalls", "output.ready | ~output.valid", "1", "pipeline-no-skid"),
-    ("ring.py", "overfills", "~self.full & ~delay_flag(m, self.put)", "~self.full", "ring"),
-    ("forwarding.py", "nearest forward dropped", "Mux(chosen[0], latest", "Mux(chosen[0], self.settled", "forwarding"),
-    ("forwarding.py", "farthest forward dropped", "self.latency + 1, ram", "self.latency, ram",
-     "forwarding-deep"),
-    ("forwarding.py", "bubbles forward", "shares.at(stage) & (address", "(address", "forwarding-bare"),
-    ("forwarding.py", "write meets a read", "start_stage.next() - earliest", "start_stage - earliest",
-     "forwarding-single-port"),
-    ("timebase.py", "spike repeated", "flowing & head_spikes", "head_spikes", "timebase-fast"),
-    ("timebase.py", "number withdrawn", "Elif(self.frames.ready)", "Else()", "timebase-compact"),
-    ("refractory.py", "frames lost", "kind != Token.SPIKE", "kind == Token.TICK", "refractory-fast"),
-    ("refractory.py", "takes in a sweep", "pipe.take(self.i, sweeper.open)",
-     "pipe.take(self.i) & sweeper.open", "refractory-compact"),
-    ("windows.py", "valid a clock late", "valid.at(self._output_stage)", "valid.at(self._output_stage.next())",
-     "windows-fast"),
-    ("windows.py", "kind a clock early", "entry).at(self._token_stage)", "entry).at(self._cell_stage)",
-     "windows-compact"),
-    ("convolution.py", "ticks pass", "valid & (head.kind != Token.TICK)", "valid", "convolution-fast"),
-    ("convolution.py", "takes while it holds", " & ~dispatcher.holds", "", "convolution-compact"),
-    ("dispatch.py", "a spike counts twice", "spike & ~back_x & ~back_y", "spike & ~back_x", "convolution-lateral"),
-    ("proposals.py", "takes while it closes", "~closing & ~scan.busy & in", "~scan.busy & in", "proposals-fast"),
-    ("fired_map.py", "marks never cleared", "write_data.eq(~self.busy)", "write_data.eq(1)", "proposals-compact"),
-    ("record_writer.py", "number taken early", "self.i.valid & proposal.ends_frame)", "self.i.valid)", "records"),
-    ("link/uart.py", "no stop bit", "Cat(0, self.i.payload, 1)", "Cat(0, self.i.payload, 0)", "uart"),
-    ("link/packets.py", "CRC runs on", "_crc(m, delimiter,", "_crc(m, Signal(),", "receiver-finds"),
-    ("link/packets.py", "escape outlives a delimiter", "with m.If(self.i.valid):",
-     "with m.If(self.i.valid & (raw != DELIMITER)):", "receiver-forgets"),
-    ("link/packets.py", "a header alone passes", "delimiter & seen[-1]", "delimiter & seen[0]",
+    ("held item overwritten", "SkidBuffer.held", reads("empty", 1), "skid-buffer"),
+    ("takes in a stall", "StreamPipeline.source.ready", reads("advances", 1), "pipeline"),
+    ("never stalls", "StreamPipeline.advances", stuck(1), "pipeline-no-skid"),
+    ("overfills", "Ring.room", reads("put", 0), "ring"),
+    ("nearest forward dropped", "ForwardingMemory.nearest", reads("compared", without_the_first), "forwarding"),
+    ("farthest forward dropped", "ForwardingMemory.latency", Attribute(plus(-1)), "forwarding-deep"),
+    ("bubbles forward", "ForwardingMemory.hits", reads("shares", 1), "forwarding-bare"),
+    ("write meets a read", "ForwardingMemory.write_stage", Attribute(Stage.previous), "forwarding-single-port"),
+    ("spike repeated", "Timebase.spikes", reads("flowing", 1), "timebase-fast"),
+    ("number withdrawn", "Timebase.offering", reads("frames.ready", 1), "timebase-compact"),
+    ("frames lost", "Refractory.is_time", matches("kind", lambda kind, _: kind == Token.TICK), "refractory-fast"),
+    ("takes in a sweep", "Refractory.i.ready", reads("sweeper.open", 1), "refractory-compact"),
+    ("valid a clock early", "StreamPipeline._output.valid", early(), "windows-fast"),
+    ("kind a clock early", "WindowIndex.token.kind", early(), "windows-compact"),
+    ("ticks pass", "Convolution.passes", reads("dispatcher.head.kind", Token.SPIKE), "convolution-fast"),
+    ("takes while it holds", "Convolution.i.ready, entering", reads("dispatcher.holds", 0), "convolution-compact"),
+    ("a spike counts twice", "Dispatcher.first_turn", reads("back_y", 0), "convolution-lateral"),
+    ("takes while it closes", "ProposalBuffer.i.ready, entering", reads("closing", 0), "proposals-fast"),
+    ("marks never cleared", "FiredMap.ram.write_data", stuck(1), "proposals-compact"),
+    ("number taken early", "RecordWriter.frames.ready", reads("i.payload.ends_frame", 1), "records"),
+    ("no stop bit", "UartTransmitter.bits", constant(1, 0), "uart"),
+    ("CRC runs on", "_crc.crc_reset", stuck(0), "receiver-finds"),
+    ("escape outlives a delimiter", "PacketReceiver.escaped", reads("i.valid", unless_delimiter, "i.payload"),
+     "receiver-forgets"),
+    ("a header alone passes", "PacketReceiver.o.sound", reads("seen", lambda seen: seen[0].replicate(len(seen))),
      "receiver-needs-a-body"),
-    ("link/packets.py", "word taken early", "PAYLOAD) & (index == 3)", "PAYLOAD) & (index == 2)", "sender"),
-    ("link/buffers.py", "damaged bytes kept", "ring.written.eq(checked), ", "", "inbox"),
-    ("link/buffers.py", "look-alike not tagged", "(tag.any() | word[-6:].all())", "tag.any()", "outbox"),
-    ("link/commands.py", "value a byte short", "left.eq(3)", "left.eq(2)", "interpreter"),
-    ("aer.py", "drop not counted", "with m.If(patience[-1]):", "with m.If(0):", "stamper"),
-    ("axi/register_slice.py", "held item skipped", "Mux(holding, held, self.i.payload)", "self.i.payload",
-     "register-slice"),
-    ("axi/evt2.py", "untimed events pass", "(is_event & timed)", "is_event", "evt2"),
-    ("axi/intake.py", "flush overtakes", " & ~port.i.ready", "", "intake"),
-    ("axi/origin.py", "flush repeated", "passes.eq(~self.i.ready)", "passes.eq(1)", "origin"),
-    ("axi/lite.py", "write before the response", " & ~self.bvalid\n", "\n", "axi-lite"),
+    ("word taken early", "PacketSender.i.ready", matches("index", one_sooner), "sender"),
+    ("damaged bytes kept", "Inbox.ring.written", reads("checked", lambda _, same: same, "ring.written"), "inbox"),
+    ("look-alike not tagged", "Outbox.needs_tag", reads("word", 0), "outbox"),
+    ("value a byte short", "Interpreter.left", constant(3, 2), "interpreter"),
+    ("drop not counted", "AerStamper.dropped", reads("patience", 0), "stamper"),
+    ("held item skipped", "RegisterSlice.given", reads("held", lambda _, new: new, "i.payload"), "register-slice"),
+    ("untimed events pass", "Evt2Decoder.stage.i.valid", reads("timed", 1), "evt2"),
+    ("flush overtakes", "Intake.offers_flush", reads("port.i.ready", 0), "intake"),
+    ("flush repeated", "OriginFinder.passes", reads("i.ready", 0), "origin"),
+    ("write before the response", "LiteBridge.writes", reads("bvalid", 0), "axi-lite"),
 )]
 # fmt: on
 
+CASES = {str(case): case for case in runner.cases()}
 
-def _objections(check, folder):
-    """Runs in a process that imports the faulty copy."""
-    from snn_rpn_sim import formal, runner
 
-    if check in formal.PROOFS:
-        formal.prover.PATIENCE_S = 5  # a fault can leave its other claims too hard to decide
-        return [problem for problem in formal.prove(formal.PROOFS[check], folder) if problem.startswith("false")]
-    case = next(case for case in runner.cases() if str(case) == check)
-    return [test for test in runner.run(case, "icarus", folder).failed if test != "simulator"]
+def plant_in_proof(fault, properties):
+    """States the proof about the faulty design. Returns how many places were changed."""
+
+    def build():
+        formal.PROOFS[fault.check](properties)
+        return properties.m
+
+    fragment, places = mutate(build, fault.target, fault.mutation)
+    properties.m = Module()
+    properties.m.submodules.faulty = fragment
+    return places
+
+
+class FaultyDesign(Elaboratable):
+    """The design of a bench's case, with the fault in it."""
+
+    def __init__(self, fault):
+        self._case = CASES[fault.check]
+        self._fragment, self.places = mutate(self._build, fault.target, fault.mutation)
+
+    def _build(self):
+        with patch.object(coverage, "Watched", lambda bare, config: bare):  # monitors would only cost time
+            design = self._case.design(self._case.config)
+        self.signature = design.signature
+        for name in design.signature.members:
+            setattr(self, name, getattr(design, name))
+        return design
+
+    def elaborate(self, platform):
+        return self._fragment
+
+
+def places_changed(fault):
+    """Runs no tool. Raises `StaleTarget` if the fault no longer fits the design."""
+    if fault.check in CASES:
+        design = FaultyDesign(fault)
+        places = design.places
+    else:
+        properties = Properties()
+        places, design = plant_in_proof(fault, properties), properties.m
+    Fragment.get(design, None)  # or Amaranth warns that it is unused
+    return places
+
+
+def _false_claims(fault, folder):
+    def claims_alone(properties):
+        plant_in_proof(fault, properties)
+        properties.covers.clear()
+
+    # A fault can leave its other claims too hard to decide, so a short search comes first. Nobody looks at its waves.
+    for patience_s in (1, 10):
+        with patch.multiple(formal.prover, PATIENCE_S=patience_s, _write_waves=lambda *_: None):
+            problems = formal.prove(claims_alone, folder)
+        false = [problem.partition(" (see ")[0] for problem in problems if problem.startswith("false")]
+        if false or not problems:
+            break
+    return false
+
+
+def _failed_tests(fault, folder):
+    case = replace(CASES[fault.check], design=lambda config: FaultyDesign(fault))
+    with patch.dict(os.environ, COCOTB_MAX_FAILURES="1"):
+        return [test for test in runner.run(case, "icarus", folder).failed if test != "simulator"]
 
 
 def catch(fault):
     """The test or the claim that fails, if any. A fault that does not even build is an error, not a catch."""
     with TemporaryDirectory() as folder:
-        source = shutil.copytree(HDL, Path(folder, HDL.name)) / fault.file
-        source.write_text(source.read_text(encoding="utf-8").replace(fault.right, fault.wrong), encoding="utf-8")
-        code = "import faults, pathlib, sys; print(*faults._objections(sys.argv[1], pathlib.Path('run'))[:1])"
-        paths = os.pathsep.join([folder, str(Path(__file__).parent), *sys.path])
-        environment = os.environ | {"PYTHONPATH": paths, "COCOTB_MAX_FAILURES": "1"}
-        output = subprocess.check_output([sys.executable, "-c", code, fault.check], cwd=folder, env=environment)
-    return output.decode().strip().partition(" (see ")[0]
+        objections = (_failed_tests if fault.check in CASES else _false_claims)(fault, Path(folder))
+    return objections[0] if objections else None
 
 
 def main(words):
@@ -156,8 +246,9 @@ def main(words):
         return f"no fault matches {' or '.join(words)}"
     missed = 0
     for fault in chosen:
-        objection = catch(fault)
-        print(f"caught  {fault}: {objection}" if objection else f"MISSED  {fault}", flush=True)
+        start, objection = time.monotonic(), catch(fault)
+        verdict = f"caught  {fault}: {objection}" if objection else f"MISSED  {fault}"
+        print(f"{time.monotonic() - start:3.0f} s  {verdict}", flush=True)
         missed += not objection
     print(f"{len(chosen) - missed} caught, {missed} missed")
     return bool(missed)

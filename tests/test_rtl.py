@@ -1,6 +1,8 @@
 """The compiled RTL on whole recordings, and the figures that the docs promise for it."""
 
 import json
+import shutil
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from snn_rpn_hdl.memories import memory_bits
 from snn_rpn_model.network import Network
 from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.words import MAX_STEP_US
+from snn_rpn_sim import compiled
 from snn_rpn_sim.compiled import CompiledCore
 from snn_rpn_sim.rates import STREAMS, events_per_clock, hard_stream
 
@@ -68,3 +71,18 @@ def test_detect_gives_the_same_file_on_both_back_ends(shared, tmp_path, clip, op
     assert (tmp_path / "rtl.csv").read_text() == (tmp_path / "model.csv").read_text()
     stats = json.loads((tmp_path / "rtl.json").read_text())
     assert stats["cycles"] > stats["events"] > 0
+
+
+@pytest.mark.parametrize("source", ["core.py", "link/uart.py"])
+def test_the_cache_sees_a_change_in_any_folder_of_the_hdl(source, tmp_path, monkeypatch):
+    hdl = shutil.copytree(str(files("snn_rpn_hdl")), tmp_path / "hdl")
+    monkeypatch.setenv("SNN_RPN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(compiled, "files", lambda package: hdl if package == "snn_rpn_hdl" else files(package))
+    monkeypatch.setattr(compiled, "Core", lambda config: None)
+    monkeypatch.setattr(compiled, "compile_core", lambda core, folder: None)
+    config = preset("default")
+    before = compiled._cached_build(config)
+    assert compiled._cached_build(config) == before
+    with (hdl / source).open("a") as file:
+        file.write("CHANGED = True\n")
+    assert compiled._cached_build(config) != before

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from amaranth import EnableInserter, Fragment, Module
+from amaranth import Cat, EnableInserter, Fragment, Module, Mux, Signal
 from amaranth.back import rtlil
 from amaranth.lib.memory import Memory
 from numba import njit
@@ -34,6 +34,37 @@ def test_amaranth_keeps_each_component_and_its_name():
     found = {path: part for path, part, _ in upstream.components(Fragment.get(m, None)) if type(part) in (Ram, Memory)}
     assert found["outer",] is ram and found["outer", UNINITIALISED].depth == 100
     assert memory_bits(Ram(100, 7)) == {"": 700}
+
+
+def test_statements_show_what_they_drive_and_take_new_values():
+    def design(condition, value):
+        m = Module()
+        m.submodules.inner = inner = Module()
+        with inner.If(condition):
+            inner.d.comb += Cat(x[1:], y).eq(value)
+        return Fragment.get(m, None)
+
+    a, b, x, y = (Signal(width, name=name) for name, width in zip("abxy", (1, 1, 3, 1), strict=True))
+    fragment = design(a, b)
+    condition, assignment = upstream.statements(fragment)
+    assert condition.is_condition and not assignment.is_condition and assignment.value is b
+    assert condition.driven == assignment.driven == {(id(x), 1), (id(x), 2), (id(y), 0)}
+    condition.replace_value(Cat(b))
+    assignment.replace_value(a)
+    changed, expected = (rtlil.convert(f, ports=[a, b, x, y], emit_src=False) for f in (fragment, design(b, a)))
+    assert changed == expected
+
+
+def test_every_kind_of_expression_can_be_taken_apart():
+    def expression(leaf):
+        return Mux(leaf.any(), Cat(leaf[1:], ~leaf), leaf.word_select(leaf, 2))
+
+    def swap(value):
+        return b if value is a else upstream.with_parts(value, swap)
+
+    a, b = Signal(4, name="a"), Signal(4, name="b")
+    assert repr(swap(expression(a))) == repr(expression(b))
+    assert [upstream.operation(value)[0] for value in (a <= b, a - b, a.any(), a)] == ["<=", "-", "r|", None]
 
 
 def test_brief_memories_changes_only_the_named_memory_and_only_meanwhile():

@@ -5,7 +5,7 @@ The base install imports this module too, so each function imports its own packa
 
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from importlib.resources import files
@@ -23,6 +23,70 @@ def components(fragment: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tupl
         yield path, component, fragment
     for number, (child, name, _) in enumerate(fragment.subfragments):
         yield from components(child, (*path, name or str(number)))
+
+
+class Statement:
+    """An assignment in an elaborated design, or the condition of an `If`, `Switch` or `FSM` around some."""
+
+    def __init__(self, statement: Any) -> None:
+        self._statement = statement
+        self.is_condition = hasattr(statement, "cases")
+        self.value = statement.test if self.is_condition else statement.rhs
+        bodies = [body for _, body, _ in statement.cases] if self.is_condition else []
+        self.inner = [Statement(inner) for body in bodies for inner in body]
+        self.driven: set[tuple[int, int]] = set().union(*(inner.driven for inner in self.inner))
+        if not self.is_condition:
+            self.driven = set(bits(statement.lhs))
+
+    def replace_value(self, value: Any) -> None:
+        self.value = value
+        setattr(self._statement, "_test" if self.is_condition else "_rhs", value)
+
+
+def statements(fragment: Any) -> Iterator[Statement]:
+    """Every statement of an elaborated design, at any depth."""
+    waiting = [Statement(statement) for domain in fragment.statements.values() for statement in domain]
+    while waiting:
+        statement = waiting.pop()
+        waiting += statement.inner
+        yield statement
+    for child, _, _ in fragment.subfragments:
+        yield from statements(child)
+
+
+def bits(value: Any) -> list[tuple[int, int]]:
+    """Each bit of a value, however it was sliced: the `id` of its signal or operator, and its place."""
+    from amaranth.hdl._ast import Concat, Slice
+
+    if isinstance(value, Slice):
+        return bits(value.value)[value.start : value.stop]
+    if isinstance(value, Concat):
+        return [bit for part in value.parts for bit in bits(part)]
+    return [(id(value), place) for place in range(len(value))]
+
+
+def operation(value: Any) -> tuple[str | None, tuple[Any, ...]]:
+    """An operator's symbol and operands. Comparisons are spelt as in Python, and `any()` is "r|"."""
+    from amaranth.hdl._ast import Operator
+
+    return (value.operator, tuple(value.operands)) if isinstance(value, Operator) else (None, ())
+
+
+def with_parts(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of an expression, with `change` applied to each value that it is directly made of."""
+    from amaranth.hdl._ast import Concat, Operator, Part, Slice, SwitchValue
+
+    if isinstance(value, Operator):
+        return Operator(value.operator, [change(operand) for operand in value.operands])
+    if isinstance(value, Slice):
+        return Slice(change(value.value), value.start, value.stop)
+    if isinstance(value, Part):
+        return Part(change(value.value), change(value.offset), value.width, value.stride)
+    if isinstance(value, Concat):
+        return Concat([change(part) for part in value.parts])
+    if isinstance(value, SwitchValue):
+        return SwitchValue(change(value.test), [(patterns, change(case)) for patterns, case in value.cases])
+    return value
 
 
 @contextmanager

@@ -32,8 +32,9 @@ RECEIVED_PACKETS = wiring.Signature(
 
 def _crc(m: Module, restart: Value, valid: Value, byte: Value) -> Processor:
     crc = CRC32_ISO_HDLC(data_width=8).create()
-    m.submodules.crc = ResetInserter(restart)(crc)  # its own `start` costs a multiplexer per bit
-    m.d.comb += [crc.valid.eq(valid), crc.data.eq(byte)]
+    crc_reset = Signal()
+    m.submodules.crc = ResetInserter(crc_reset)(crc)  # its own `start` costs a multiplexer per bit
+    m.d.comb += [crc_reset.eq(restart), crc.valid.eq(valid), crc.data.eq(byte)]
     return crc
 
 
