@@ -1,12 +1,16 @@
+import os
 import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from snn_rpn.events import as_events
+from kernel_cache import folder_for_sources
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+
+os.environ["NUMBA_CACHE_DIR"] = str(folder_for_sources(ROOT))  # before anything imports Numba
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,6 +30,8 @@ def shared():
 @pytest.fixture(scope="session")
 def load_clip(shared):
     """Gives (events, {"width": ..., "height": ...}) for the name of an .npz clip."""
+
+    from snn_rpn.events import as_events
 
     def load(name):
         with np.load(next(shared.glob(f"data/*/{name}.npz"))) as clip:

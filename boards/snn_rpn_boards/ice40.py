@@ -26,22 +26,10 @@ SYNTHESIS = ["synth_ice40 -dsp -spram -device u -top top -json top.json"]
 
 
 class Spram(SinglePortRam):
-    """Fills SPRAM blocks, which are 16 bits wide. Bits left over from a wide word go in block RAM."""
+    """In SPRAM blocks, of which the chip has four, each 16 bits wide."""
 
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        cut = min(self.width, 32)
-        for start, stop, style in ((0, cut, "huge"), (cut, self.width, "block")):
-            if start < stop:
-                m.submodules[style] = part = SinglePortRam(self.depth, stop - start, {"ram_style": style})
-                m.d.comb += [
-                    part.read_address.eq(self.read_address),
-                    part.write_address.eq(self.write_address),
-                    part.write.eq(self.write),
-                    part.write_data.eq(self.write_data[start:stop]),
-                    self.read_data[start:stop].eq(part.read_data),
-                ]
-        return m
+    def __init__(self, depth: int, width: int) -> None:
+        super().__init__(depth, width, {"ram_style": "huge"})
 
 
 class Ice40(Family):

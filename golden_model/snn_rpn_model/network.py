@@ -1,12 +1,13 @@
-"""The event-driven layers of Algorithm 1, joined: what the hardware core computes."""
+"""The event-driven layers, joined: the fast twin of `plain.PlainNetwork`, which is the one to read."""
 
 from functools import reduce
 
 from snn_rpn_model.convolution import Convolution
 from snn_rpn_model.pipeline import SHORT_EVENTS, Stage, blocks_of, run_stages
+from snn_rpn_model.plain import COUNTERS
 from snn_rpn_model.proposals import ProposalBuffer
 from snn_rpn_model.records import join_records
-from snn_rpn_model.refractory import Refractory
+from snn_rpn_model.refractory import refractory_layer
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Events, Proposals, time_marker
 from snn_rpn_model.spikes import Spikes
@@ -19,11 +20,11 @@ class Network:
 
     def __init__(self, config: Config, origin_us: int) -> None:
         self._timebase = Timebase(config, origin_us)
-        self._refractory = Refractory(config)
+        self._refractory = refractory_layer(config)
         self._windows = Windows(config)
         self._convolution = Convolution(config)
         self._proposals = ProposalBuffer(config)
-        self.stats = {"events": 0, "dropped": 0, "refractory_spikes": 0, "convolution_spikes": 0}
+        self.stats = dict.fromkeys(COUNTERS, 0)
 
     @property
     def stages(self) -> list[Stage]:
@@ -66,7 +67,10 @@ class Network:
         pixel_spikes, inputs = spikes
         neuron_spikes = self._convolution.feed(inputs)
         self.stats["convolution_spikes"] += len(neuron_spikes.places)
+        self.stats["saturated_frames"] = self._convolution.saturated_frames
         return pixel_spikes, neuron_spikes
 
     def _propose(self, spikes: tuple[Spikes, Spikes]) -> Proposals:
-        return self._proposals.feed(*spikes)
+        proposals = self._proposals.feed(*spikes)
+        self.stats["restless_frames"] = self._proposals.restless_frames
+        return proposals

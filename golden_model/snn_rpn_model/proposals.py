@@ -1,4 +1,4 @@
-"""Per frame: which neurons fired, and where in their cells the refractory spikes fell."""
+"""Each frame's fired neurons, with their cells' counts: the fast twin of `plain.proposals`."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -7,6 +7,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn_model.spec.alarms import Stretches, stretches
+from snn_rpn_model.spec.background import allowance_table
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Proposals, proposal_dtype
 from snn_rpn_model.spec.geometry import Axis
@@ -38,22 +40,38 @@ class ProposalBuffer:
         pitch, per_cell = neuron_pitch(config), 2 * config.bins
         self._pitch = np.uint32(pitch)
         self._fired = np.zeros(-(-config.y.neurons * pitch // 8) * 8, np.uint8)  # whole 64-bit words
+        self._backgrounds, self._stretches = _backgrounds_by_mark(config), stretches(config)
         self._counts = np.zeros(self._fired.size * per_cell, np.uint32)
         across, down = _cells_by_pixel(config.x, per_cell, 0), _cells_by_pixel(config.y, per_cell * pitch, config.bins)
         self._cells = (np.uint64(pixel_x_bits(config)), across, down)
         self._most = 2**config.count_bits - 1
         self._dtype = proposal_dtype(config)
         self._frame = 1
+        self.restless_frames = 0
 
     def feed(self, pixel_spikes: Spikes, neuron_spikes: Spikes) -> Proposals:
         """The proposals of the frames that these runs close."""
         # Each proposal was pending before, or comes from a new spike.
         room = np.empty(self._fired.size + len(neuron_spikes.places), self._dtype)
-        spikes = (pixel_spikes.places, pixel_spikes.runs, neuron_spikes.places, neuron_spikes.runs)
+        spikes = (
+            pixel_spikes.places,
+            pixel_spikes.runs,
+            neuron_spikes.places,
+            neuron_spikes.grades,
+            neuron_spikes.runs,
+        )
         state = (self._frame, self._fired, self._pitch, self._counts)
-        count, self._frame = _accumulate(*spikes, *state, *self._cells, self._most, fields_of(room))
+        rules = (self._most, self._backgrounds, self._stretches)
+        count, self._frame, restless = _accumulate(*spikes, *state, *self._cells, *rules, fields_of(room))
+        self.restless_frames += restless
         room.resize(count, refcheck=False)
         return room
+
+
+@lru_cache
+def _backgrounds_by_mark(config: Config) -> NDArray[np.int64]:
+    """What to take off a cell's counts. A fired neuron's mark is one more than the grade of its background."""
+    return np.array([0, *([allowance.least_count - 1 for allowance in allowance_table(config)] or [0])])
 
 
 @lru_cache
@@ -69,6 +87,7 @@ def _accumulate(
     pixels: NDArray,
     runs: NDArray,
     neurons: NDArray,
+    grades: NDArray | None,
     neuron_runs: NDArray,
     frame: int,
     fired: NDArray,
@@ -78,21 +97,24 @@ def _accumulate(
     cells_x: NDArray,
     cells_y: NDArray,
     most: int,
+    backgrounds: NDArray,
+    rule: Stretches,
     proposals: ProposalFields,
-) -> tuple[int, int]:
-    """Gives the number of proposals, and the frame that is now open."""
-    total, counted, marked = 0, np.uint64(0), np.uint64(0)
+) -> tuple[int, int, int]:
+    """Gives the number of proposals, the frame that is now open, and the number of restless ones that it closed."""
+    total, restless, counted, marked = 0, 0, np.uint64(0), np.uint64(0)
     for index, run in enumerate(runs):
         if run["frame"] != frame:
-            total = _read_out(frame, fired, pitch, counts, most, proposals, total)
+            first, total = total, _read_out(frame, fired, pitch, counts, most, backgrounds, proposals, total)
+            restless += _is_restless(proposals.row[first:total], proposals.column[first:total], int(pitch) - 1, rule)
             frame = run["frame"]
         if index + 1 < len(runs) and runs[index + 1]["frame"] == frame:
             continue  # ticks do not matter here, so a frame's runs are taken together
         if counts.size:
             _count(pixels[counted : run["stop"]], x_bits, cells_x, cells_y, counts)
-        _mark(neurons[marked : neuron_runs[index]["stop"]], fired)
+        _mark(neurons, grades, marked, neuron_runs[index]["stop"], fired)
         counted, marked = run["stop"], neuron_runs[index]["stop"]
-    return total, frame
+    return total, frame, restless
 
 
 @njit(cache=True)
@@ -106,14 +128,35 @@ def _count(pixels: NDArray, x_bits: np.uint64, cells_x: NDArray, cells_y: NDArra
 
 
 @njit(cache=True)
-def _mark(neurons: NDArray, fired: NDArray) -> None:
-    for index in range(len(neurons)):
-        fired[neurons[index]] = 1
+def _mark(neurons: NDArray, grades: NDArray | None, start: np.uint64, stop: np.uint64, fired: NDArray) -> None:
+    for index in range(start, stop):
+        fired[neurons[index]] = 1 if grades is None else 1 + grades[index]
+
+
+@njit(cache=True)
+def _is_restless(rows: NDArray, columns: NDArray, pitch: int, rule: Stretches) -> bool:
+    if len(rows) < rule.least_fired * rule.least_busy:
+        return False
+    busy = fired = stretch_end = 0
+    for index in range(len(rows)):
+        neuron = rows[index] * pitch + columns[index]
+        if neuron >= stretch_end:
+            fired, stretch_end = 0, (neuron // rule.length + 1) * rule.length
+        fired += 1
+        busy += fired == rule.least_fired
+    return busy >= rule.least_busy
 
 
 @njit(cache=True)
 def _read_out(
-    frame: int, fired: NDArray, pitch: np.uint32, counts: NDArray, most: int, proposals: ProposalFields, first: int
+    frame: int,
+    fired: NDArray,
+    pitch: np.uint32,
+    counts: NDArray,
+    most: int,
+    backgrounds: NDArray,
+    proposals: ProposalFields,
+    first: int,
 ) -> int:
     """Empties the buffer into `proposals`, from `first` on. Gives their new number."""
     frames, rows, columns, their_counts = proposals
@@ -121,8 +164,9 @@ def _read_out(
     for index, place in enumerate(places):
         at, row = np.uint64(first + index), place // pitch
         frames[at], rows[at], columns[at] = frame, row, place - row * pitch
+        background = backgrounds[fired[place]]
         for which in range(per_cell):
-            their_counts[at, which] = min(counts[place * per_cell + which], most)
+            their_counts[at, which] = max(min(counts[place * per_cell + which], most) - background, 0)
     fired.fill(0)
     counts.fill(0)
     return first + len(places)
@@ -137,5 +181,5 @@ def _places_marked(fired: NDArray) -> NDArray:
             for byte in range(8):
                 place = np.uint64(8 * word + byte)
                 places[count] = place  # kept only if it is marked
-                count += fired[place]
+                count += np.uint64(fired[place] != 0)
     return places[:count]

@@ -1,4 +1,4 @@
-"""The refractory layer: a leaky integrate-and-fire neuron per pixel, dead for a while after it fires."""
+"""The refractory layer, which passes on only some of each pixel's events: the fast twin of `plain.refractory`."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,63 @@ from numpy.typing import NDArray
 
 from snn_rpn_model.branchless import choose
 from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.geometry import waking_step
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS, pixel_leak_table
 from snn_rpn_model.spikes import Spikes, pixel_x_bits
 
 HALF = 1 << (COEFFICIENT_FRACTION_BITS - 1)
 EPOCH_TICKS = 60_000  # wake times count from an epoch at most this old, so take 16 bits and stay in the cache
+
+
+def refractory_layer(config: Config) -> "BitPixels | LeakyPixels":
+    return LeakyPixels(config) if config.pixel_bits else BitPixels(config)
+
+
+class BitPixels:
+    """Each bit has a byte, which spares a shift and a mask."""
+
+    def __init__(self, config: Config) -> None:
+        self._awake = np.ones(config.height << pixel_x_bits(config), np.uint8)
+        self._sweep = (config.width, config.height, waking_step(config.height), config.dead_ticks)
+        self._dead_ticks = config.dead_ticks
+        self._rows_woken = 0
+
+    def feed(self, events: Spikes) -> Spikes:
+        if not self._dead_ticks:
+            return events
+        state = (self._awake, events.pitch, self._rows_woken)
+        places, runs, self._rows_woken = _filter_by_bits(events.places, events.runs, *state, *self._sweep)
+        return Spikes(places, runs, events.pitch)
+
+
+@njit(cache=True, nogil=True)
+def _filter_by_bits(
+    places: NDArray,
+    event_runs: NDArray,
+    awake: NDArray,
+    pitch: int,
+    rows_woken: int,
+    width: int,
+    height: int,
+    row_step: int,
+    dead_ticks: int,
+) -> tuple[NDArray, NDArray, int]:
+    fired, runs, count = np.empty_like(places), event_runs.copy(), np.uint64(0)
+    row = rows_woken % height * row_step % height
+    for run in runs:
+        rows_due = run["layer_tick"] * height // dead_ticks
+        for _ in range(rows_due - rows_woken):
+            awake[row * pitch : row * pitch + width] = 1
+            row = choose(row + row_step < height, row + row_step, row + row_step - height)
+        rows_woken = rows_due
+        start, run["start"] = run["start"], count
+        for index in range(start, run["stop"]):
+            place = places[index]
+            fired[count] = place  # kept only if it fires
+            count += awake[place]
+            awake[place] = 0
+        run["stop"] = count
+    return fired[:count], runs, rows_woken
 
 
 class _Integrator(NamedTuple):
@@ -23,7 +75,7 @@ class _Integrator(NamedTuple):
     threshold: int
 
 
-class Refractory:
+class LeakyPixels:
     def __init__(self, config: Config) -> None:
         pixels = config.height << pixel_x_bits(config)
         self._wake = np.zeros(pixels, np.uint16)
@@ -48,7 +100,7 @@ def _filter(
 ) -> tuple[NDArray, NDArray, int]:
     fired, runs, count = np.empty_like(places), event_runs.copy(), np.uint64(0)
     for run in runs:
-        tick = run["tick"]
+        tick = run["layer_tick"]
         if tick - epoch > EPOCH_TICKS:
             _bring_forward(wake, min(tick - epoch, EPOCH_TICKS + dead_ticks))
             epoch = tick

@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 from snn_rpn_model.spec.config import Config
 
 # The spikes from `start` up to `stop` share a tick and a frame. Nothing decays within a run.
+# `layer_tick` leaves out the ticks of a silence in which every neuron is at rest.
 # Kernels index with unsigned numbers, which spare Numba's check for negative ones.
-RUN = np.dtype([("start", np.uint64), ("stop", np.uint64), ("tick", np.int64), ("frame", np.int64)])
+RUN = np.dtype(
+    [("start", np.uint64), ("stop", np.uint64), *((name, np.int64) for name in ("tick", "frame", "layer_tick"))]
+)
 
 
 class Spikes(NamedTuple):
@@ -18,6 +21,7 @@ class Spikes(NamedTuple):
     places: NDArray[np.uint32]
     runs: NDArray[np.void]
     pitch: int
+    grades: NDArray[np.uint8] | None = None  # of the background at each spike, from neurons that adapt
 
     @property
     def x(self) -> NDArray[np.uint32]:

@@ -9,6 +9,7 @@ from snn_rpn_model.spec.formats import EVENT, Events
 from snn_rpn_model.spikes import RUN, Spikes, pixel_x_bits
 
 _TIME_AND_XY = np.dtype({"names": ["t", "xy"], "formats": ["<i8", "<u4"], "itemsize": EVENT.itemsize})
+_LAYER_TIME = np.dtype([(name, np.int64) for name in ("tick", "layer_tick", "rests_at")])
 _NO_PLACE = np.uint32(2**32 - 1)
 
 
@@ -21,20 +22,36 @@ class Timebase:
         self._pitch = 1 << pixel_x_bits(config)
         self.tick = 0
         self.frame = 1
+        self._ticks_to_rest = config.ticks_to_rest
+        self._layer_time = np.zeros(1, _LAYER_TIME)
 
     def feed(self, events: Events) -> Spikes:
         places, runs = _split_into_runs(events.view(_TIME_AND_XY), self.tick, self.frame, *self._periods)
-        *_, self.tick, self.frame = runs[-1].item()
+        _, _, self.tick, self.frame, _ = runs[-1].item()
         if not _locate(places, *self._size, self._pitch):
             inside = np.flatnonzero(places != _NO_PLACE).astype(np.uint64)
             runs["start"], runs["stop"] = np.searchsorted(inside, [runs["start"], runs["stop"]])
             places = places[inside]
-        return Spikes(places, runs, self._pitch)
+        return self._timed(places, runs)
 
     def flush(self) -> Spikes:
         """Closes the open frame. No time passes for the neurons."""
         self.frame += 1
-        return Spikes(np.empty(0, np.uint32), np.array([(0, 0, self.tick, self.frame)], RUN), self._pitch)
+        return self._timed(np.empty(0, np.uint32), np.array([(0, 0, self.tick, self.frame, 0)], RUN))
+
+    def _timed(self, places: NDArray[np.uint32], runs: NDArray[np.void]) -> Spikes:
+        _count_layer_ticks(runs, self._layer_time, self._ticks_to_rest)
+        return Spikes(places, runs, self._pitch)
+
+
+@njit(cache=True, nogil=True)
+def _count_layer_ticks(runs: NDArray, layer_time: NDArray, ticks_to_rest: int) -> None:
+    time = layer_time[0]
+    for run in runs:
+        run["layer_tick"] = min(time["layer_tick"] + run["tick"] - time["tick"], time["rests_at"])
+        time["tick"], time["layer_tick"] = run["tick"], run["layer_tick"]
+        if run["stop"] > run["start"]:
+            time["rests_at"] = run["layer_tick"] + ticks_to_rest
 
 
 @njit(cache=True, nogil=True)

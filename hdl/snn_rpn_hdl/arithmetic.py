@@ -46,6 +46,20 @@ def saturate(value: Value, bits: int) -> Value:
     return value[:bits] | value[bits:].any().replicate(bits)
 
 
+def subtract_or_zero(value: Value, amount: Value) -> Value:
+    difference = value - amount
+    return Mux(difference[-1], 0, difference[: len(value)])
+
+
+def greater_of(one: Value, other: Value) -> Value:
+    return Mux(one > other, one, other)
+
+
+def step_around(place: Value, step: int, size: int) -> Value:
+    """(place + step) % size, for a place below `size` and a step up to it."""
+    return Mux(place >= size - step, place - (size - step), place + step)[: len(place)]
+
+
 def round_product(product: Value) -> Value:
     """Drops the fraction bits that a table's coefficient brought."""
     return (product + (1 << (COEFFICIENT_FRACTION_BITS - 1)))[COEFFICIENT_FRACTION_BITS:]

@@ -9,6 +9,7 @@ from amaranth.lib import data
 
 from snn_rpn_hdl.arithmetic import times
 from snn_rpn_hdl.tokens import Token, cell_layout
+from snn_rpn_model.spec.background import least_count_bits
 from snn_rpn_model.spec.config import Config
 
 
@@ -20,7 +21,8 @@ class Banking:
         self.parities = [(x, y) for y in range(1 + self.split_y) for x in range(1 + self.split_x)]
         self.pitch = -(-config.x.neurons >> self.split_x)
         self.depth = max(self.pitch * -(-config.y.neurons >> self.split_y), 2)
-        self.marks = data.ArrayLayout(data.StructLayout({"fired": 1, "address": range(self.depth)}), config.engines)
+        mark = {"fired": 1, "address": range(self.depth), "least_count": least_count_bits(config)}
+        self.marks = data.ArrayLayout(data.StructLayout(mark), config.engines)
         self.token = data.StructLayout(
             {
                 "kind": Token,

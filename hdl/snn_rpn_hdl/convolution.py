@@ -6,15 +6,19 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.arithmetic import saturate
+from snn_rpn_hdl.background import EngineBackground, connect_learner
 from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.decay import DecayUnit
 from snn_rpn_hdl.dispatch import Dispatcher
 from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.lateral import LateralPass
+from snn_rpn_hdl.learner import Learner
 from snn_rpn_hdl.neurons import NeuronBank, Sweeper
-from snn_rpn_hdl.registers import decay_write, setting_ports
+from snn_rpn_hdl.poll import Poll
+from snn_rpn_hdl.registers import allowance_write, decay_write, setting_ports
 from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import Token, window_token
+from snn_rpn_model.spec.background import LEVEL_BITS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import decay_words
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS, Decay
@@ -53,7 +57,11 @@ class Convolution(wiring.Component):
                 "i": In(stream.Signature(window_token(config))),  # spikes with their windows, ticks and frames
                 "o": Out(stream.Signature(self._banking.token)),  # each turn of a spike, and frames
                 "decay": In(decay_write(config)),  # rewrites the table of coefficients by age
-                **setting_ports(config, "weight", "threshold", "lateral_weight"),
+                "allowances": In(allowance_write(config)),  # rewrites the table of thresholds by background
+                "clearing": Out(1, init=1),  # the sweep after reset is still under way
+                "background": Out(LEVEL_BITS),  # the median level of the neurons
+                "saturated_frames": Out(32),  # counts those in which the background left no room for objects
+                **setting_ports(config, "weight", "threshold", "lateral_weight", "learning_visits", "saturation_level"),
             }
         )
 
@@ -63,7 +71,10 @@ class Convolution(wiring.Component):
         m = pipe.m
         m.submodules.dispatcher = dispatcher = self._dispatcher
         m.submodules.sweeper = sweeper = Sweeper(self._banks[0])
-        entering = pipe.take(self.i, sweeper.open & ~dispatcher.excitation.active & ~dispatcher.holds)
+        in_a_pass = dispatcher.excitation.active | dispatcher.visit.active
+        entering = pipe.take(self.i, sweeper.open & ~in_a_pass & ~dispatcher.holds)
+        with m.If(sweeper.open):
+            m.d.sync += self.clearing.eq(0)
         m.d.comb += [
             dispatcher.entering.eq(entering),
             dispatcher.token.eq(self.i.payload),
@@ -74,14 +85,17 @@ class Convolution(wiring.Component):
         result = Signal(self._banking.token)
         amount = self._add_lateral_pass(pipe, sweeper, result.marks) if self._config.lateral else self.weight
         is_spike = pipe.flag(dispatcher.spike, head_stage).at(update_stage)
+        backgrounds = self._add_background(pipe, sweeper) if self._config.adapts else None
         for number, bank in enumerate(self._banks):
             request, mark = dispatcher.requests[number], result.marks[number]
             m.submodules[f"engine{number}"] = bank
             wiring.connect(m, sweeper.sweep, bank.sweep)
             m.d.comb += [bank.valid.eq(request.valid), bank.address.eq(request.address)]
             self._settle(pipe, bank, table_name=f"decay{number}")
-            fires = self._update(m, bank, amount, is_spike)
+            threshold = backgrounds[number].threshold.at(update_stage) if backgrounds else self.threshold
+            fires = self._update(m, bank, amount, threshold, is_spike)
             m.d.comb += [mark.fired.eq(bank.updating & fires), mark.address.eq(bank.update_address)]
+            m.d.comb += mark.least_count.eq(backgrounds[number].least_count.at(update_stage) if backgrounds else 1)
 
         m.d.comb += [
             result.kind.eq(pipe.data(head.kind, head_stage).at(update_stage)),
@@ -106,9 +120,9 @@ class Convolution(wiring.Component):
             bank.settled.current.eq(current.at(bank.settle_stage)),
         ]
 
-    def _update(self, m: Module, bank: NeuronBank, amount: Value, is_spike: Value) -> Value:
+    def _update(self, m: Module, bank: NeuronBank, amount: Value, threshold: Value, is_spike: Value) -> Value:
         """An engine's second half: the threshold, then the input. Returns whether the neuron fires."""
-        fires = is_spike & (bank.present.potential >= self.threshold)
+        fires = is_spike & (bank.present.potential >= threshold)
         m.d.comb += [
             bank.updated.potential.eq(Mux(fires, 0, bank.present.potential)),
             bank.updated.current.eq(saturate(bank.present.current + amount, self._config.state_bits)),
@@ -130,3 +144,27 @@ class Convolution(wiring.Component):
             lateral.lateral_weight.eq(self.lateral_weight),
         ]
         return lateral.amount
+
+    def _add_background(self, pipe: StreamPipeline, sweeper: Sweeper) -> list[EngineBackground]:
+        """Each tick, the poll takes a few neurons through the engines to the learner."""
+        m, config, dispatcher = pipe.m, self._config, self._dispatcher
+        m.submodules.poll = poll = Poll(config)
+        m.submodules.learner = learner = Learner(config, start_stage=self._update_stage.next())
+        wiring.connect(m, poll.visit, dispatcher.visit)
+        m.d.comb += [
+            poll.tick.eq(sweeper.tick),
+            poll.may_start.eq(sweeper.open & ~dispatcher.excitation.active),
+            poll.learnt.eq(learner.learnt),
+            learner.last.eq(pipe.flag(poll.last, self._fabric.entry).at(learner.start_stage)),
+            learner.frame_ends.eq(dispatcher.entering & (self.i.payload.kind == Token.FRAME)),
+            learner.learning_visits.eq(self.learning_visits),
+            learner.saturation_level.eq(self.saturation_level),
+            self.background.eq(learner.median),
+            self.saturated_frames.eq(learner.saturated_frames),
+        ]
+        engines = [EngineBackground(pipe, config, self._fabric, n, bank) for n, bank in enumerate(self._banks)]
+        for engine in engines:
+            engine.look_up(learner.median, self.threshold, self.allowances)
+        visits = [pipe.flag(request.visits, dispatcher.engine_stage) for request in dispatcher.requests]
+        connect_learner(pipe, config, learner, engines, visits)
+        return engines

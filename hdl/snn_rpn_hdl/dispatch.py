@@ -9,14 +9,14 @@ from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.fabric import Fabric
 from snn_rpn_hdl.lateral import excitation_signature
 from snn_rpn_hdl.stages import Pipeline
-from snn_rpn_hdl.tokens import Token, window_token
+from snn_rpn_hdl.tokens import Token, pass_signature, window_token
 from snn_rpn_model.spec.config import Config
 
 
 class Dispatcher(wiring.Component):
     """Holds a spike as its `head` until every window that has no engine of its own has had a turn.
 
-    The neurons of a lateral pass go through the head too, each as a single window.
+    The neurons of a lateral pass and of a poll go through the head too, each as a single window.
     """
 
     def __init__(self, config: Config, fabric: Fabric) -> None:
@@ -25,13 +25,20 @@ class Dispatcher(wiring.Component):
         self._address_stage = self.head_stage.next_if_fast()
         self.engine_stage = self._address_stage.next_if_fast()
         self.latency = self.engine_stage - fabric.entry
-        request = data.StructLayout({"valid": 1, "address": range(self._banking.depth)})
+        request = data.StructLayout(
+            {
+                "valid": 1,  # the engine updates a neuron
+                "visits": 1,  # or it only reads one, for the poll
+                "address": range(self._banking.depth),
+            }
+        )
         super().__init__(
             {
                 # At the layer's entry:
                 "entering": In(1),  # the layer takes `token`
                 "token": In(window_token(config)),  # a spike, a tick or a frame
                 "excitation": In(excitation_signature(config)),  # from the lateral pass
+                "visit": In(pass_signature(config)),  # from the poll, which follows that
                 "holds": Out(1),  # the head needs another turn, so nothing may enter
                 # In `head_stage`:
                 "valid": Out(1),  # the head holds a token
@@ -39,7 +46,7 @@ class Dispatcher(wiring.Component):
                 "spike": Out(1),  # it is a spike
                 "first_turn": Out(1),  # it is a spike, and has had no turn before this one
                 # In `engine_stage`:
-                "requests": Out(data.ArrayLayout(request, config.engines)),  # the neuron that each engine updates
+                "requests": Out(data.ArrayLayout(request, config.engines)),  # what each engine does
             }
         )
 
@@ -60,11 +67,12 @@ class Dispatcher(wiring.Component):
         with m.Else():
             m.d.sync += [head.eq(self.token), self.valid.eq(self.entering), back_x.eq(0), back_y.eq(0)]
 
-        excites = Signal()
-        m.d.sync += excites.eq(self.excitation.valid)
-        with m.If(self.excitation.active):
-            for windows, neuron in ((head.x, self.excitation.column), (head.y, self.excitation.row)):
-                m.d.sync += [windows.last.eq(neuron), windows.in_previous.eq(0)]
+        excites, visits = Signal(), Signal()
+        m.d.sync += [excites.eq(self.excitation.valid), visits.eq(self.visit.valid)]
+        for source in (self.visit, self.excitation):  # the later one wins
+            with m.If(source.active):
+                for windows, neuron in ((head.x, source.column), (head.y, source.row)):
+                    m.d.sync += [windows.last.eq(neuron), windows.in_previous.eq(0)]
 
         pipe = Pipeline(m)
         for request, (parity_x, parity_y) in zip(self.requests, banking.parities, strict=True):
@@ -75,6 +83,7 @@ class Dispatcher(wiring.Component):
             address = pipe.data(banking.address(*place), self._address_stage)
             m.d.comb += [
                 request.valid.eq(valid.at(self.engine_stage)),
+                request.visits.eq(pipe.flag(visits & reaches_x & reaches_y, self.head_stage).at(self.engine_stage)),
                 request.address.eq(address.at(self.engine_stage)),
             ]
         return m

@@ -13,6 +13,7 @@ class Fabric:
     pixel_ram: type[Ram] = BankedRam
     neuron_ram: type[Ram] = BankedRam  # must take a read on every clock
     count_ram: type[Ram] = BankedRam
+    pixels_per_word: int = 32  # where a pixel is one bit; a power of two
     fast_clock: bool = True  # whether to build the registers and skid buffers that only a fast clock needs
 
     @property
@@ -22,4 +23,5 @@ class Fabric:
 
 
 FAST = Fabric()
-COMPACT = Fabric(SinglePortRam, BareRam, SinglePortRam, fast_clock=False)  # an event every second clock
+# An event every second clock.
+COMPACT = Fabric(SinglePortRam, BareRam, SinglePortRam, pixels_per_word=16, fast_clock=False)

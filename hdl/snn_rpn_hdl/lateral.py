@@ -10,18 +10,13 @@ from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.fired_map import FiredMap
 from snn_rpn_hdl.registers import setting_ports
 from snn_rpn_hdl.stages import Pipeline, Stage, delay
+from snn_rpn_hdl.tokens import pass_signature
 from snn_rpn_model.spec.config import Config
 
 
 def excitation_signature(config: Config) -> wiring.Signature:
-    return wiring.Signature(
-        {
-            "active": Out(1, init=config.lateral),  # a pass is due or under way, so the layer takes no input
-            "valid": Out(1),  # a neuron gets lateral current
-            "column": Out(range(config.x.neurons)),  # of that neuron
-            "row": Out(range(config.y.neurons)),  # of that neuron
-        }
-    )
+    """After reset, a lateral pass clears its map."""
+    return pass_signature(config, starts_active=config.lateral)
 
 
 class Lateral(wiring.Component):

@@ -1,19 +1,22 @@
-"""Per frame: which neurons fired, and where in their cells the refractory spikes fell."""
+"""Per frame: which neurons fired, and where in their cells there were more spikes than usual."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from snn_rpn_hdl.arithmetic import subtract_or_zero
 from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.fired_map import FiredMap
 from snn_rpn_hdl.forwarding import ForwardingMemory
 from snn_rpn_hdl.memories import BareRam, Ram
 from snn_rpn_hdl.pacing import count_phase
+from snn_rpn_hdl.restlessness import Restlessness
 from snn_rpn_hdl.stages import delay_flag
 from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import Token, proposal_layout
+from snn_rpn_model.spec.background import least_count_bits
 from snn_rpn_model.spec.config import Config
 
 CLOSE_CLOCKS = 2  # from taking a FRAME to ending a frame that needs no scan
@@ -32,16 +35,19 @@ class ProposalBuffer(wiring.Component):
         self._interval = 1
         if config.bins:
             counts = proposal_layout(config)["counts"].shape
-            ram = fabric.count_ram(config.x.neurons * config.y.neurons, counts.size)
+            ram = fabric.count_ram(config.neurons, counts.size)
             self._counts = ForwardingMemory(ram, counts, start_stage=self._neuron_stage.next_if_fast())
             self._proposal_stage = self._counts.update_stage
             self._interval = ram.interval
-        self._output_stage = self._proposal_stage.next_if_fast()
+        self._subtracts = config.adapts and config.bins > 0
+        self._output_stage = self._proposal_stage.next() if self._subtracts else self._proposal_stage.next_if_fast()
         self.latency = CLOSE_CLOCKS + (self._output_stage - self._neuron_stage)  # of a frame with no spike
         super().__init__(
             {
                 "i": In(stream.Signature(Banking(config).token)),  # each turn of a spike, and frames
                 "o": Out(stream.Signature(proposal_layout(config))),  # each frame's proposals, then its end
+                "clearing": Out(1, init=1),  # the scan after reset is still under way
+                "restless_frames": Out(32),  # counts those in which neurons fired all over the layer
             }
         )
 
@@ -49,7 +55,17 @@ class ProposalBuffer(wiring.Component):
         block, config, fabric = Module(), self._config, self._fabric
         pipe = StreamPipeline(block, self.o, skid=fabric.fast_clock)
         m, neuron_stage, offered = pipe.m, self._neuron_stage, self.i.payload
-        m.submodules.fired = scan = FiredMap(config, ram_type=Ram if fabric.fast_clock else BareRam)
+        m.submodules.fired = scan = FiredMap(
+            config, word_bits=least_count_bits(config), ram_type=Ram if fabric.fast_clock else BareRam
+        )
+        m.submodules.restlessness = restlessness = Restlessness(config)
+        m.d.comb += [
+            self.clearing.eq(scan.clearing),
+            restlessness.start.eq(scan.start),
+            restlessness.valid.eq(scan.valid),
+            restlessness.fired.eq(scan.fired),
+            self.restless_frames.eq(restlessness.restless_frames),
+        ]
 
         # Spikes that are counted, and the scan's neurons, must reach `neuron_stage` in phase 0.
         phase = count_phase(m, self._interval)
@@ -72,7 +88,10 @@ class ProposalBuffer(wiring.Component):
 
         proposal, proposal_stage = Signal(proposal_layout(config)), self._proposal_stage
         if config.bins:
-            m.d.comb += proposal.counts.eq(self._count(pipe, scan, spike & token.first_turn, token.cell))
+            counts = self._count(pipe, scan, spike & token.first_turn, token.cell)
+            background = pipe.data((scan.least_count - 1)[: config.count_bits], neuron_stage).at(proposal_stage)
+            for excess, count in zip(proposal.counts, counts, strict=True):
+                m.d.comb += excess.eq(subtract_or_zero(count, background) if self._subtracts else count)
         m.d.comb += [
             proposal.ends_frame.eq(pipe.data(ends_frame, neuron_stage).at(proposal_stage)),
             proposal.column.eq(pipe.data(scan.column, neuron_stage).at(proposal_stage)),

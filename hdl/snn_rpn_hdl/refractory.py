@@ -1,6 +1,6 @@
-"""The refractory layer: a leaky integrate-and-fire neuron per pixel, dead for a while after it fires."""
+"""The paper's refractory layer: a leaky integrate-and-fire neuron per pixel, dead for a while after it fires."""
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -21,13 +21,12 @@ class Refractory(wiring.Component):
     """Passes on the events that fire their pixel, and every tick and frame. One item per `interval` of its RAM.
 
     A pixel stores its potential and the tick of its last input. A potential of all ones means that it fired
-    on that tick; so, with no potential bits, it always did.
+    on that tick.
     """
 
     def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
         self._config, self._fabric = config, fabric
         self._address_stage = fabric.entry.next_if_fast()
-        compare_clocks = fabric.entry.next_if_fast() - fabric.entry  # for the age against the dead time
         self._pixels = NeuronBank(
             fabric.pixel_ram,
             depth=config.width * config.height,
@@ -35,7 +34,7 @@ class Refractory(wiring.Component):
             stamp_bits=config.stamp_bits,
             state=data.StructLayout({"dead": 1, "potential": config.pixel_bits}),
             start_stage=self._address_stage.next_if_fast(),
-            settle_clocks=DecayUnit.latency(fabric) if config.pixel_bits else compare_clocks,
+            settle_clocks=DecayUnit.latency(fabric),
         )
         self._output_stage = self._pixels.update_stage.next()
         self.latency = self._output_stage - fabric.entry
@@ -83,21 +82,18 @@ class Refractory(wiring.Component):
         has_fired = pixels.value.all()
         dead = pipe.data(has_fired & (pixels.age < self.dead_ticks), pixels.read_stage)
         m.d.comb += pixels.settled.dead.eq(dead.at(pixels.settle_stage))
-        if self._config.pixel_bits:
-            age = pipe.data(pixels.age, pixels.read_stage)
-            stored = pipe.data(Mux(has_fired | pixels.at_rest, 0, pixels.value), pixels.read_stage)
-            leak = DecayUnit(pipe, "leak", pixel_leak_table(self._config), self.pixel_leak, age)
-            potential = leak.weighted_sum((leak.coefficients, stored.at(leak.operand_stage)))
-            m.d.comb += pixels.settled.potential.eq(potential.at(pixels.settle_stage))
+        age = pipe.data(pixels.age, pixels.read_stage)
+        stored = pipe.data(Mux(has_fired | pixels.at_rest, 0, pixels.value), pixels.read_stage)
+        leak = DecayUnit(pipe, "leak", pixel_leak_table(self._config), self.pixel_leak, age)
+        potential = leak.weighted_sum((leak.coefficients, stored.at(leak.operand_stage)))
+        m.d.comb += pixels.settled.potential.eq(potential.at(pixels.settle_stage))
 
     def _update(self, m: Module) -> Value:
         """Adds the event to its pixel, unless that is dead. Returns whether it fires."""
         pixels, weight = self._pixels, self._config.pixel_weight_code
         # What depends on the settings alone comes from registers, to keep it out of the loop.
         has_dead_time = delay(m, self.dead_ticks != 0)
-        reaches_threshold: Value = Const(1)
-        if self._config.pixel_bits:
-            reaches_threshold = pixels.present.potential >= delay(m, self.pixel_threshold - weight)
+        reaches_threshold = pixels.present.potential >= delay(m, self.pixel_threshold - weight)
 
         dead, fires = pixels.present.dead, Signal()
         charged = pixels.present.potential + weight

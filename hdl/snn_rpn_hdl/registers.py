@@ -12,6 +12,7 @@ from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.memories import table_write
 from snn_rpn_hdl.stages import delay, delay_flag
+from snn_rpn_model.spec.background import GRADE_BITS, STORED_THRESHOLD_BITS, least_count_bits
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import ADDRESS_BITS, REGISTERS, Register, Role
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS
@@ -55,6 +56,10 @@ def pixel_leak_write(config: Config) -> wiring.Signature:
 
 def decay_write(config: Config) -> wiring.Signature:
     return table_write(config.horizon_ticks, 3 * COEFFICIENT_BITS)
+
+
+def allowance_write(config: Config) -> wiring.Signature:
+    return table_write(2**GRADE_BITS, STORED_THRESHOLD_BITS + least_count_bits(config))
 
 
 class Table(NamedTuple):

@@ -2,7 +2,8 @@
 
 from enum import IntEnum
 
-from amaranth.lib import data
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import Out
 
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.geometry import Axis
@@ -33,7 +34,7 @@ def _windows(axis: Axis) -> data.StructLayout:
 
 def cell_layout(config: Config) -> data.StructLayout:
     """The neuron whose cell holds a pixel, in raster order, and the pixel's bins there. Empty if nothing is counted."""
-    neurons = config.x.neurons * config.y.neurons if config.bins else 1
+    neurons = config.neurons if config.bins else 1
     bins = range(max(config.bins, 1))
     return data.StructLayout({"neuron": range(neurons), "bin_x": bins, "bin_y": bins})
 
@@ -41,6 +42,18 @@ def cell_layout(config: Config) -> data.StructLayout:
 def window_token(config: Config) -> data.StructLayout:
     return data.StructLayout(
         {"kind": Token, "x": _windows(config.x), "y": _windows(config.y), "cell": cell_layout(config)}
+    )
+
+
+def pass_signature(config: Config, starts_active: bool = False) -> wiring.Signature:
+    """A pass puts single neurons through the convolution's engines, between a tick and its first spike."""
+    return wiring.Signature(
+        {
+            "active": Out(1, init=starts_active),  # the pass is due or under way, so the layer takes no input
+            "valid": Out(1),  # it gives a neuron
+            "column": Out(range(config.x.neurons)),  # of that neuron
+            "row": Out(range(config.y.neurons)),  # of that neuron
+        }
     )
 
 

@@ -51,8 +51,9 @@ class Harness:
         self._simulation = self._library.start()
         neurons = config.x.neurons * config.y.neurons
         self._frame = np.empty(neurons * record_words(config) + 1, np.uint32)
-        # Far more clocks than the longest honest wait: a gap that sweeps every pixel, with a scan on each tick.
-        self._patience = 8 * (config.width * config.height + config.horizon_ticks * (neurons + 100)) + 100_000
+        # Far more clocks than the longest honest wait: a gap with a scan, and a sweep of every row, on each tick.
+        tick_clocks = 100 + 2 * neurons + config.height * (config.width // 16 + 2)
+        self._patience = 8 * (config.width * config.height + config.horizon_ticks * tick_clocks) + 100_000
         self._patience += extra_patience
 
     @property

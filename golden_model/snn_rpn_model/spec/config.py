@@ -27,12 +27,13 @@ class Config:
     width: int = _parameter(240, "Sensor columns", span=(32, MAX_SENSOR_SIDE), build=True)
     height: int = _parameter(180, "Sensor rows", span=(32, MAX_SENSOR_SIDE), build=True)
     frame_ms: float = _parameter(33.333, "Frame period", span=(1, 10_000))
+    object_px: int = _parameter(18, "Size of the smallest objects of interest; a preset follows it", span=(2, 144))
     tick_us: int = _parameter(1024, "Time step of the neurons", choices=[2**n for n in range(4, 15)], build=True)
     stamp_bits: int = _parameter(8, "Bits of a neuron's timestamp", span=(4, 10), build=True)
 
-    dead_time_ms: float = _parameter(40.0, "How long a pixel ignores events after it fires")
+    dead_time_ms: float = _parameter(40.0, "How long a pixel ignores events after it fires, at most")
     pixel_bits: int = _parameter(
-        0, "Bits of a pixel's potential; with 0, one event fires it", choices=[0, *range(4, 13)], build=True
+        0, "Bits of a pixel's potential; with 0, a pixel is one bit", choices=[0, *range(4, 13)], build=True
     )
     pixel_threshold: float = _parameter(1.0, "Events that fire a pixel", span=(1, MAX_PIXEL_THRESHOLD))
     pixel_tau_ms: float = _parameter(20.0, "Leak of a pixel's potential")
@@ -42,7 +43,9 @@ class Config:
     tau_m_ms: float = _parameter(5.0, "Membrane time constant of equation (1)")
     tau_g_ms: float = _parameter(50.0, "Synaptic time constant of equation (2)")
     weight: float = _parameter(1.0, "Current that one refractory spike adds")
-    threshold: float = _parameter(5.2, "Potential at which a convolution neuron fires")
+    threshold: float = _parameter(4.2, "Least potential at which a convolution neuron fires")
+    deviations: float = _parameter(2.5, "How far thresholds lie above the background; 0 for fixed ones", span=(0, 16))
+    learn_ms: float = _parameter(1500.0, "Steady activity for this long is background; 0 for never", span=(0, 2000))
     lateral_weight: float = _parameter(0.0, "Current that a firing neuron gives each of its eight neighbours")
     engines: int = _parameter(4, "Convolution neurons updated per clock", choices=[1, 2, 4], build=True)
 
@@ -67,12 +70,7 @@ class Config:
 
     def __post_init__(self) -> None:
         for parameter in fields(self):
-            name, span, choices = parameter.name, parameter.metadata["span"], parameter.metadata["choices"]
-            object.__setattr__(self, name, _as_type(name, getattr(self, name), parameter.type))
-            if span:
-                self._require(name, *span)
-            if choices and getattr(self, name) not in choices:
-                raise UserError(f"{name} = {getattr(self, name)!r} is not one of {', '.join(map(str, choices))}")
+            object.__setattr__(self, parameter.name, checked(parameter.name, getattr(self, parameter.name)))
         self._check_together()
 
     def _check_together(self) -> None:
@@ -92,16 +90,13 @@ class Config:
             self._require("pixel_threshold", 1, 1, "more needs pixel_bits above 0")
 
     def _require(self, name: str, low: float, high: float, why: str = "") -> None:
-        value = getattr(self, name)
-        if not low <= value <= high:
-            reason = f" ({why})" if why else ""
-            raise UserError(f"{name} = {value} is outside its range, {low:.10g} to {high:.10g}{reason}")
+        _require(name, getattr(self, name), low, high, why)
 
     @property
     def build_parameters(self) -> dict[str, int | str]:
         """Configurations that agree on these run on one bitstream."""
         shape = {p.name: getattr(self, p.name) for p in fields(self) if p.metadata["build"]}
-        return shape | {"lateral": self.lateral}
+        return shape | {"lateral": self.lateral, "adapts": self.adapts}
 
     @property
     def x(self) -> Axis:
@@ -110,6 +105,10 @@ class Config:
     @property
     def y(self) -> Axis:
         return Axis(self.height, self.window, self.stride, self.bin_px)
+
+    @property
+    def neurons(self) -> int:
+        return self.x.neurons * self.y.neurons
 
     @property
     def frame_us(self) -> int:
@@ -123,6 +122,11 @@ class Config:
     def horizon_ticks(self) -> int:
         """A neuron left alone for this long is at rest. The other half of a stamp's range is the sweep's margin."""
         return 2 ** (self.stamp_bits - 1)
+
+    @property
+    def ticks_to_rest(self) -> int:
+        """After the last event. Lateral excitation lands a tick after it, so rest comes one tick later too."""
+        return self.horizon_ticks + 1
 
     @property
     def dead_ticks(self) -> int:
@@ -163,6 +167,10 @@ class Config:
         return self.lateral_weight > 0
 
     @property
+    def adapts(self) -> bool:
+        return self.deviations > 0
+
+    @property
     def bins(self) -> int:
         """Spike counts that a neuron keeps along each side of its cell."""
         return self.x.bins if self.boxes == "trimmed" else 0
@@ -171,6 +179,23 @@ class Config:
     def count_bits(self) -> int:
         """Room for every pixel of a bin to spike four times in a frame."""
         return (4 * self.bin_px * self.stride).bit_length()
+
+
+def checked(name: str, value: Any) -> Any:
+    """One parameter in its own type, if it lies in the range that it has whatever the others are."""
+    parameter = Config.__dataclass_fields__[name]
+    value, span, choices = _as_type(name, value, parameter.type), *map(parameter.metadata.get, ("span", "choices"))
+    if span:
+        _require(name, value, *span)
+    if choices and value not in choices:
+        raise UserError(f"{name} = {value!r} is not one of {', '.join(map(str, choices))}")
+    return value
+
+
+def _require(name: str, value: float, low: float, high: float, why: str = "") -> None:
+    if not low <= value <= high:
+        reason = f" ({why})" if why else ""
+        raise UserError(f"{name} = {value} is outside its range, {low:.10g} to {high:.10g}{reason}")
 
 
 def _as_type(name: str, value: Any, kind: Any) -> Any:

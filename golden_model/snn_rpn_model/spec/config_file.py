@@ -10,7 +10,7 @@ import tomli_w
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def to_toml(config: Config) -> str:
@@ -27,7 +27,15 @@ def read_parameters(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not valid TOML: {error}") from None
     if not parameters:
         raise UserError(f"{path} sets no parameters")
-    version = parameters.pop("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
-        raise UserError(f"{path} has format_version = {version!r}; this release reads {FORMAT_VERSION}")
-    return parameters
+    version = parameters.pop("format_version", 1)
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise UserError(f"{path} has format_version = {version!r}; this release reads 1 to {FORMAT_VERSION}")
+    return _from_version_1(parameters) if version == 1 else parameters
+
+
+def _from_version_1(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had no background. A whole configuration gains it, unless it is the paper's network."""
+    if not parameters.keys() >= {"boxes", "pixel_bits"}:
+        return parameters
+    is_the_papers = parameters["boxes"] == "windows" and parameters["pixel_bits"] != 0
+    return {"deviations": 0.0 if is_the_papers else Config.deviations} | parameters

@@ -1,6 +1,9 @@
-"""Where the convolution layer's windows lie on the sensor."""
+"""Where the convolution layer's windows lie on the sensor, and in what order sweeps take a layer."""
 
+import math
 from dataclasses import dataclass
+
+Place = tuple[int, int]  # a column and a row
 
 
 @dataclass(frozen=True)
@@ -31,3 +34,16 @@ class Axis:
     @property
     def bins(self) -> int:
         return -(-self.stride // self.bin_px)
+
+
+def scattering_step(size: int) -> int:
+    """Steps of this length around a circle reach every place, and any few in a row are evenly spread: a golden cut."""
+    step = round(size * (3 - math.sqrt(5)) / 2)
+    while math.gcd(step, size) > 1:
+        step += 1
+    return step
+
+
+def waking_step(rows: int) -> int:
+    """From one row that the pixels' sweep wakes to the next, such that neighbouring rows wake at scattered times."""
+    return pow(scattering_step(rows), -1, rows)

@@ -1,74 +1,78 @@
 """Named configurations."""
 
-import math
 from collections.abc import Callable
 from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
 
-from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.config import Config, checked
 from snn_rpn_model.spec.errors import UserError
 
-LARGE_SENSOR_PX = 512  # from this side on, a sensor is taken to see the same scene in more detail
-BINS_ACROSS = 128  # of a large sensor
-NOISE_HZ = 1.0  # per pixel: the background that must give no boxes
 SHORT_FRAME_MS, LONG_FRAME_MS = 30, 100
+LEAST_WINDOW = 5  # a smaller one sees too little of even a tiny object
+LEAST_THRESHOLD = 1.5  # over one spike
+LEAST_SPIKES = 2
+MOST_DEVIATIONS = 6
+# What a preset starts from, and what `default` makes of `object_px`.
+SCENE = ("width", "height", "frame_ms", "object_px")
+FOLLOWERS = ("window", "stride", "bin_px", "threshold", "deviations", "steady_spikes", "min_spikes", "travel_px")
 
 
-def _default(scene: Config) -> dict[str, Any]:
-    """`Config`'s own defaults, scaled. Build parameters follow the sensor alone, so a board serves any frame rate."""
-    side = max(scene.width, scene.height)
-    bin_px = side // BINS_ACROSS if side >= LARGE_SENSOR_PX else scene.bin_px
-    zoom = bin_px / scene.bin_px
-    window = round(scene.window * zoom)
+def _default(scene: Config, chosen: dict[str, Any]) -> dict[str, Any]:
+    """`Config`'s own defaults, scaled to the objects. No build parameter follows the frame period."""
+    zoom = scene.object_px / Config.object_px
+    layer = _layer(chosen, max(round(Config.window * zoom), LEAST_WINDOW))
+    # An object's edge crosses a window, so its spikes there grow with the size of each.
+    threshold = max(Config.threshold * zoom * layer["window"] / Config.window, LEAST_THRESHOLD)
     # A short frame holds fewer of an object's spikes. A long one holds no more of them per pixel, but more noise.
     brevity, excess = min(scene.frame_ms / SHORT_FRAME_MS, 1), max(scene.frame_ms / LONG_FRAME_MS, 1)
-    return {
-        "window": window,
-        "stride": round(scene.stride * zoom),
-        "bin_px": bin_px,
-        "threshold": _above_noise(scene, window),
-        "steady_spikes": round(scene.steady_spikes * zoom**2),
-        "min_spikes": round(scene.min_spikes * zoom**2 * brevity),
-        "min_density": round(min(scene.min_density * brevity * excess, 3), 3),
-        "travel_px": round(scene.travel_px * zoom),
+    return layer | {
+        "threshold": round(min(threshold, max(layer["window"] ** 2 / 4, LEAST_THRESHOLD)), 1),
+        # Where a few spikes make a box, noise must seldom fire even one neuron.
+        "deviations": round(min(Config.deviations / min(zoom, 1) ** 0.7, MOST_DEVIATIONS), 1),
+        "steady_spikes": round(Config.steady_spikes * zoom**2),
+        "min_spikes": max(round(Config.min_spikes * zoom**2 * brevity), LEAST_SPIKES),
+        "min_density": round(min(Config.min_density * brevity * excess, 3), 3),
+        "travel_px": max(round(Config.travel_px * zoom), layer["stride"]),
     }
 
 
-def _above_noise(scene: Config, window: int) -> float:
-    """A potential that noise seldom reaches within a frame. Mean and variance are from Campbell's theorem."""
-    spikes_per_ms = NOISE_HZ / 1000 * window**2
-    mean = spikes_per_ms * scene.tau_g_ms
-    variance = mean * scene.tau_g_ms / (2 * (scene.tau_g_ms + scene.tau_m_ms))
-    deviations = 1.65 + 0.45 * max(math.log2(scene.frame_ms / (scene.tau_g_ms + scene.tau_m_ms)), 0)
-    return round(mean + deviations * math.sqrt(variance), 1)
+def _layer(chosen: dict[str, Any], window: int) -> dict[str, int]:
+    """Windows that overlap by a quarter, and three bins to a cell, as far as the user has left them open."""
+    window = checked("window", chosen.get("window", window))
+    stride = checked("stride", chosen.get("stride", max(round(window * 3 / 4), window // 2 + 1)))
+    return {"window": window, "stride": stride, "bin_px": min(max(round(stride / 3), 2), stride)}
 
 
-def _paper(scene: Config) -> dict[str, Any]:
+def _paper(scene: Config, chosen: dict[str, Any]) -> dict[str, Any]:
     """W = 16, S = 12 and b = 8 are the paper's. It gives no thresholds or time constants; these suit traffic."""
+    if scene.object_px != Config.object_px and "window" not in chosen:
+        raise UserError("the paper preset does not follow object_px; set its window, or use the default preset")
+    layer = _layer(chosen, window=16)
     return {
-        "window": 16,
-        "stride": 12,
+        "window": layer["window"],
+        "stride": layer["stride"],
         "pixel_bits": 8,
         "dead_time_ms": 40.0,
         "tau_m_ms": 5.0,
         "tau_g_ms": 10.0,
-        "threshold": 17.0,
+        "threshold": 17.0 if "stride" in chosen else round(17 * (layer["window"] / 16) ** 2, 1),
+        "deviations": 0.0,
         "boxes": "windows",
         "min_area": 0,
     }
 
 
-PRESETS: dict[str, Callable[[Config], dict[str, Any]]] = {"default": _default, "paper": _paper}
+PRESETS: dict[str, Callable[[Config, dict[str, Any]], dict[str, Any]]] = {"default": _default, "paper": _paper}
 
 
 def preset(name: str = "default", /, **parameters: Any) -> Config:
-    """The named configuration, fitted to the `width`, `height` and `frame_ms` among `parameters`, which override it."""
+    """The named configuration, fitted to `frame_ms`, `object_px` and `window` if they are among `parameters`."""
     if name not in PRESETS:
         raise UserError(f"preset = {name!r} is not one of {', '.join(PRESETS)}")
     known = [parameter.name for parameter in fields(Config)]
     for unknown in parameters.keys() - known:
         hints = get_close_matches(unknown, known, n=1) or known
         raise UserError(f"there is no parameter {unknown!r}; try {', '.join(hints)}")
-    scene = Config(**{key: parameters[key] for key in ("width", "height", "frame_ms") if key in parameters})
-    return Config(**PRESETS[name](scene) | parameters)
+    scene = Config(**{key: parameters[key] for key in SCENE if key in parameters})
+    return Config(**PRESETS[name](scene, parameters) | parameters)

@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.baselines.framed import Framed, Rectangles
-from snn_rpn_model.refractory import Refractory
+from snn_rpn_model.refractory import refractory_layer
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spikes import Spikes
 
@@ -44,7 +44,7 @@ class MeanShift(Framed):
     def __init__(self, config: Config, origin_us: int, settings: MeanShiftSettings | None = None) -> None:
         super().__init__(config, origin_us)
         self._settings = MeanShiftSettings(*map(float, settings or MeanShiftSettings.for_sensor(config)))
-        self._refractory = Refractory(config)
+        self._refractory = refractory_layer(config)
         self._clusters = np.zeros(round(self._settings.slots), CLUSTER)
         self._state = np.array([(0, 1, 0, 0, 0)], STATE)
         self.stats |= {"refractory_spikes": 0, "capture_tests": 0, "merge_tests": 0}

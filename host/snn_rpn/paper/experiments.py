@@ -12,7 +12,7 @@ from snn_rpn.evaluation import CURVE_OVERLAPS, METRICS, Row, score_rows
 from snn_rpn.paper.contest import Settings, contestants, with_threshold
 from snn_rpn.paper.subject import Subject
 from snn_rpn_model.reference import Reference
-from snn_rpn_model.refractory import Refractory
+from snn_rpn_model.refractory import refractory_layer
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.equations import Activity
 from snn_rpn_model.spec.formats import Boxes, Events, Labels
@@ -89,7 +89,7 @@ def take_snapshot(subject: Subject, config: Config) -> Snapshot:
     frames, counts = np.unique(subject.labels["frame"][~subject.labels["ignore"]], return_counts=True)
     busiest = frames[counts == counts.max()]
     frame = int(busiest[len(busiest) // 2])
-    timebase, refractory = Timebase(config, subject.origin_us), Refractory(config)
+    timebase, refractory = Timebase(config, subject.origin_us), refractory_layer(config)
     refractory.feed(timebase.feed(subject.frames(1, frame - 1).events))
     shown, boxes = subject.frames(frame, frame), subject.boxes(config)
     spikes = refractory.feed(timebase.feed(shown.events))

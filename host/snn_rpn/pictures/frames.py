@@ -10,7 +10,7 @@ import numpy as np
 from snn_rpn.backends import BACKENDS
 from snn_rpn.events import as_events, default_origin_us, join
 from snn_rpn.events.sanitiser import Sanitiser
-from snn_rpn_model.refractory import Refractory
+from snn_rpn_model.refractory import refractory_layer
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Boxes, Events
 from snn_rpn_model.spikes import Spikes
@@ -36,7 +36,7 @@ def frames_of(chunks: Iterable[Events], config: Config, origin_us: int | None) -
     if origin_us is None:
         origin_us = default_origin_us(first[0]["t"][0] if first else 0, config.frame_us)
     backend = BACKENDS["model"](config, origin_us)
-    timebase, refractory = Timebase(config, origin_us), Refractory(config)
+    timebase, refractory = Timebase(config, origin_us), refractory_layer(config)
     for number, events in _by_frame(itertools.chain(first, sane), origin_us, config.frame_us):
         boxes = np.concatenate([backend.feed(events), backend.advance(origin_us + number * config.frame_us)])
         yield Frame(number, events, refractory.feed(timebase.feed(events)), boxes)

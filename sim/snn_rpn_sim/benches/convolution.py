@@ -40,7 +40,7 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, **stop)
     if not stop:
         expected = [
-            (pack(cell_layout(config), **trace.windows(step.spike)["cell"]), step.fired) if step else kind
+            (pack(cell_layout(config), **trace.windows(step.spike)["cell"]), sorted(step.fired)) if step else kind
             for kind, step in tokens
             if kind != Token.TICK
         ]

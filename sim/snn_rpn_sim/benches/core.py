@@ -4,11 +4,9 @@ from typing import Any
 from unittest.mock import patch
 
 import cocotb
-import numpy as np
 
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.fabric import COMPACT
-from snn_rpn_model.convolution import DECAY
 from snn_rpn_model.spec.config import FRACTION_BITS
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
@@ -75,7 +73,7 @@ async def tables_that_amplify_saturate_the_potential(dut: Any) -> None:
     scenario = SCENARIOS["saturation"](bench.config, bench.random)
     most = bench.config.state_max / 2**FRACTION_BITS
     with (
-        patch("snn_rpn_model.convolution.decay_by_gap", return_value=np.array([*table, (0, 0, 0)], DECAY)),
+        patch("snn_rpn_model.plain.convolution.decay_table", return_value=table),
         patch("snn_rpn_model.spec.registers.decay_table", return_value=table),
     ):
         await bench.reset()

@@ -12,10 +12,10 @@ CASES = {"trimmed": (SMALL, watched(ProposalBuffer))}
 
 
 def _spike(banking: Banking, trace: Trace, step: Step) -> dict[str, Any]:
-    marks = {
-        banking.parities.index((column % 2, row % 2)): {"fired": 1, "address": row // 2 * banking.pitch + column // 2}
-        for column, row in step.fired
-    }
+    marks = {}
+    for (column, row), least_count in step.fired.items():
+        mark = {"fired": 1, "address": row // 2 * banking.pitch + column // 2, "least_count": least_count}
+        marks[banking.parities.index((column % 2, row % 2))] = mark
     return {"first_turn": 1, "cell": trace.windows(step.spike or (0, 0))["cell"], "marks": marks}
 
 

@@ -41,6 +41,7 @@ def draw_build(random: Random) -> tuple[Config, str]:
         boxes=random.choice(["trimmed", "trimmed", "windows"]),
         engines=random.choice([1, 2, 4]),
         lateral_weight=random.choice([0, 1]),
+        deviations=random.choice([0, 1, 1]),
         **dict.fromkeys(("dead_time_ms", "tau_m_ms", "tau_g_ms", "pixel_tau_ms"), tick_us / 1000),
     )
     return config, random.choice(list(FABRICS))
@@ -79,4 +80,7 @@ def draw_registers(random: Random, build: Config, events_per_tick: float) -> Con
         weight=code(weight),
         threshold=code(threshold),
         lateral_weight=code(lateral) if build.lateral and lateral else 0,
+        deviations=spread(random, 0.05, 16) if build.adapts else 0,
+        # Most episodes last only a few of the poll's rounds.
+        learn_ms=random.choices([0, spread(random, 1, 150), spread(random, 1, 2000)], [1, 6, 2])[0],
     )
