@@ -164,6 +164,16 @@ def test_the_wake_of_an_object_is_not_shown():
     assert cluster([picture((31, 41, 40, 30))] * 5 + [picture((41, 51, 4, 4))])["frame"].max() == 5
 
 
+def test_each_candidate_is_a_box_or_is_counted_once():
+    others = [(131, 31, 4, 4), (131, 61, 12, 12)]
+    first, second = (picture(own, *others) for own in ((31, 41, 40, 30), (41, 51, 4, 4)))
+    sparse = picture((151, 101, 60, 60), every=3)
+    clustering = Clustering(replace(EXACT, min_area=200), 0)
+    assert len(clustering.feed(proposals_of([first + sparse, first + sparse, second]))) == 2
+    counts = {name.removeprefix("rejected_"): count for name, count in clustering.stats.items() if count}
+    assert counts == {"min_spikes": 3, "min_area": 3, "min_density": 2, "wake": 1}
+
+
 def test_the_score_grows_with_size_and_with_time():
     scores = cluster([picture((31, 41, 40, 30), (131, 41, 14, 10))] * 3)["score"].reshape(3, 2)
     assert (scores[:, 0] > scores[:, 1]).all()

@@ -6,8 +6,9 @@ from itertools import islice, product
 import numpy as np
 import pytest
 
-from snn_rpn import detect, preset
+from snn_rpn import Detector, detect, preset
 from snn_rpn.board import LiveSensor, board_backend
+from snn_rpn.board.replay import Replay
 from snn_rpn.board.transport import READ_TIMEOUT_S, Transport
 from snn_rpn_boards import catalogue
 from snn_rpn_boards.cores import make_core
@@ -37,8 +38,10 @@ BUILDS = {
 
 def check(clustering, config, proposals):
     clustering.restart(config)
-    expected = Clustering(config, 0).feed(proposals)
+    model = Clustering(config, 0)
+    expected = model.feed(proposals)
     np.testing.assert_array_equal(clustering.feed(proposals), expected)
+    assert clustering.stats == model.stats
     return len(expected)
 
 
@@ -143,6 +146,41 @@ def test_a_live_sensor_outruns_the_processor(monkeypatch):
         boxes = np.concatenate(list(islice(sensor, 30)))
     assert 0 < sensor.stats["sensor_dropped"] < sensor.stats["events"] < len(events) / 2
     assert len(boxes) >= 20
+
+
+@pytest.mark.parametrize("is_live", [False, True], ids=["replay", "live"])
+@pytest.mark.parametrize("clustering", ["host", "softcore"])
+def test_a_board_counts_and_reports_what_its_limit_drops(clustering, is_live, caplog, monkeypatch):
+    monkeypatch.setattr("snn_rpn.board.live.STATS_PERIOD_S", 0.005)
+    limit = {"host": "max_objects", "softcore": "softcore_objects"}[clustering]
+    config = preset(width=48, height=36, frame_ms=20, min_spikes=10, **{limit: 1})
+    which, y, x = np.random.default_rng(0).permutation(np.indices((2, 10, 10)).reshape(3, -1), axis=1)
+    events = np.zeros(len(x), EVENT)
+    events["t"], events["x"], events["y"] = 1000 + 70 * np.arange(len(x)), 4 + 28 * which + x, 10 + y
+    model = virtual_model(config, core=make_core(config, clustering))
+    cable = Cable(SimulatedBoard(model), READ_TIMEOUT_S, 0.001)
+    transport = Transport(cable, "cable", cable.now_s)
+    if is_live:
+        cable.board.load_sensor(events)
+        with LiveSensor(transport, config) as source:
+            list(islice(source, 3))
+            assert caplog.messages
+    else:
+        with Detector(config, lambda *start: Replay(transport, *start)) as source:
+            source.feed(events)
+            source.flush()
+    assert source.stats.items() >= {"boxes": 1, "rejected_max_objects": 1, "rejected_max_objects_heavy": 1}.items()
+    [message] = caplog.messages
+    assert "were dropped" in message and limit in message
+
+
+def test_c_counts_strong_candidates_as_the_model_does():
+    config = preset(travel_px=2048)
+    clustering = NativeClustering(config)
+    proposals = proposals_in(generate(SceneSpec()).events, config)
+    for rule, value in {"min_spikes": 9000, "min_density": 4, "min_area": 9000}.items():
+        check(clustering, replace(config, **{rule: value}), proposals)
+        assert clustering.stats[f"rejected_{rule}_strong"]
 
 
 def test_road_inbound_through_the_virtual_board(load_clip):

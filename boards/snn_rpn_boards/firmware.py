@@ -13,6 +13,7 @@ from snn_rpn_model.spec.clustering import (
     CLUSTERING_SETTINGS,
     CONSTANTS,
     MAX_CUT_DEPTH,
+    REJECTIONS,
     STRIPS,
     VALLEY_DOUBT,
     setting_codes,
@@ -122,6 +123,11 @@ def _config_header(config: Config) -> str:
         "typedef struct {",
         *(f"    int32_t {field.name}; /* {field.code_meaning} */" for field in BOX_FIELDS),
         "} snn_box;",
+        "",
+        "/* A candidate is a piece or a track in one frame. It counts for the first rule that rejects it. */",
+        "typedef struct {",
+        *(f"    uint32_t {row.name}; /* {row.meaning} */" for row in REJECTIONS),
+        "} snn_rejected;",
     ]
     return "\n".join(lines) + "\n"
 
@@ -137,7 +143,7 @@ def _constants_header() -> str:
 
 
 def _ports_header() -> str:
-    """The processor's ports, and the words of a box."""
+    """The processor's ports, the words of a box, and the counters."""
     lines = ['#include "snn_clustering.h"', ""]
     lines += [f"#define PORT_{port.name} (*(volatile uint32_t *){PORT_BASE + 4 * port:#x})" for port in Port]
     lines += ["", "static inline void write_box(const snn_box *box) {"]
@@ -145,4 +151,6 @@ def _ports_header() -> str:
         slots = (slot for slot in BOX_SLOTS if slot.word == word)
         codes = (f"((uint32_t)box->{slot.field.name} & {slot.mask:#x}) << {slot.shift}" for slot in slots)
         lines.append(f"    PORT_WORD = {' | '.join(codes)};")
+    lines += ["}", "", "static inline void write_rejected(const snn_rejected *rejected) {"]
+    lines += [f"    (&PORT_REJECTED)[{n}] = rejected->{row.name};" for n, row in enumerate(REJECTIONS)]
     return "\n".join([*lines, "}"]) + "\n"

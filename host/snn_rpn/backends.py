@@ -45,7 +45,7 @@ class HostClustered:
 
     @property
     def stats(self) -> dict[str, int]:
-        return self._core.stats
+        return self._core.stats | self._clustering.stats
 
     def feed(self, events: Events) -> Boxes:
         return self._clustering.feed(self._core.feed(events))

@@ -9,6 +9,7 @@ import numpy as np
 from snn_rpn.backends import BACKENDS, Backend, BackendFactory, Model
 from snn_rpn.events import as_events, default_origin_us, whole_us
 from snn_rpn.events.sanitiser import Sanitiser
+from snn_rpn.support.alerts import Alerts
 from snn_rpn.support.interrupts import safe_interrupts
 from snn_rpn_model.pipeline import BLOCK_EVENTS, SHORT_EVENTS, blocks_of, run_stages
 from snn_rpn_model.records import join_records
@@ -26,9 +27,17 @@ class Detector:
 
     Frame 1 starts at `origin_us`: by default the last multiple of the frame period at or before the first event.
     Events pass through a `Sanitiser`; `stats` counts what it drops or changes, and `flush` logs a warning of it.
+    Where boxes go missing, `feed` and `advance` warn at once, and `feed_all` leaves it to `flush`. Those warnings start
+    with `name`.
     """
 
-    def __init__(self, config: Config, backend: str | BackendFactory = "model", origin_us: int | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        backend: str | BackendFactory = "model",
+        origin_us: int | None = None,
+        name: str | None = None,
+    ) -> None:
         if isinstance(backend, str) and backend not in BACKENDS:
             raise UserError(f"backend = {backend!r} is not one of {', '.join(BACKENDS)}")
         self.config = config
@@ -36,20 +45,29 @@ class Detector:
         self._start = BACKENDS[backend] if isinstance(backend, str) else backend
         self._backend: Backend | None = None
         self._sanitiser = Sanitiser(config.width, config.height, origin_us=self.origin_us)
+        self._alerts, self._box_count, self._open_frame = Alerts(config, name), 0, 0
 
     @property
     def stats(self) -> dict[str, int]:
-        """`events` given, those `dropped`, the sanitiser's other counts, and what else the back end counts."""
+        """`events` given, those `dropped`, the sanitiser's other counts, `boxes`, and what the back end counts."""
         ours, theirs = self._sanitiser.counts, self._backend.stats if self._backend else {}
-        return ours | theirs | {"events": ours["events"], "dropped": ours["dropped"] + theirs.get("dropped", 0)}
+        dropped = ours["dropped"] + theirs.get("dropped", 0)
+        return ours | theirs | {"events": ours["events"], "dropped": dropped, "boxes": self._box_count}
 
     @safe_interrupts()
     def feed(self, events: Events) -> Boxes:
         """`events` is a structured array with fields `t` (µs), `x` and `y`."""
+        frame, boxes = self._open_frame, self._feed(events)
+        # Checking takes as long as a small chunk does, and there is news only when a frame has closed.
+        if self._open_frame != frame or len(events) > SHORT_EVENTS:
+            self._alerts.check(self.stats)
+        return boxes
+
+    def _feed(self, events: Events) -> Boxes:
         events = as_events(events)
         if len(events) > SHORT_EVENTS:
             return self.feed_all(blocks_of(events))
-        return self._pass_on(self._sanitiser.feed(events))
+        return self._counted([self._pass_on(self._sanitiser.feed(events))])
 
     @safe_interrupts()
     def feed_all(self, chunks: Iterable[Events]) -> Boxes:
@@ -62,22 +80,35 @@ class Detector:
                 take_in, *stages = self._backend.stages
                 found += run_stages(map(take_in, map(self._sanitiser.feed, blocks)), stages)
                 break
-        return join_records(found, BOX)
+        return self._counted(found)
 
     @safe_interrupts()
     def advance(self, t_us: int) -> Boxes:
         """Lets time pass with no event, so that a quiet sensor's frame closes."""
         held, now_us = self._sanitiser.advance(whole_us(t_us, "the time"))
-        boxes = self._pass_on(held)
-        return join_records([boxes, self._backend.advance(now_us)], BOX) if self._backend else boxes
+        found = [self._pass_on(held)]
+        if self._backend:
+            found.append(self._backend.advance(now_us))
+        boxes = self._counted(found)
+        self._alerts.check(self.stats)
+        return boxes
 
     @safe_interrupts()
     def flush(self) -> Boxes:
         """Closes the last, partial frame."""
-        boxes = self._pass_on(self._sanitiser.flush())
+        found = [self._pass_on(self._sanitiser.flush())]
         for warning in self._sanitiser.warnings:
             log.warning(warning)
-        return join_records([boxes, self._backend.flush()], BOX) if self._backend else boxes
+        if self._backend:
+            found.append(self._backend.flush())
+        boxes = self._counted(found)
+        self._alerts.check(self.stats, at_end=True)
+        return boxes
+
+    def _counted(self, found: list[Boxes]) -> Boxes:
+        boxes = found[0] if len(found) == 1 else join_records(found, BOX)
+        self._box_count += len(boxes)
+        return boxes
 
     def _pass_on(self, events: Events) -> Boxes:
         if not len(events):
@@ -86,6 +117,7 @@ class Detector:
             if self.origin_us is None:
                 self.origin_us = default_origin_us(events["t"][0], self.config.frame_us)
             self._backend = self._start(self.config, self.origin_us)
+        self._open_frame = (int(events["t"][-1]) - (self.origin_us or 0)) // self.config.frame_us
         return self._backend.feed(events)
 
     def close(self) -> None:
@@ -111,5 +143,6 @@ def detect(
     events: Events, config: Config, backend: str | BackendFactory = "model", origin_us: int | None = None
 ) -> Boxes:
     """All the boxes of a recording that is in memory."""
-    with Detector(config, backend, origin_us) as detector:
-        return join_records([detector.feed(events), detector.flush()], BOX)
+    with Detector(config, backend, origin_us) as detector, safe_interrupts():
+        # Not `feed`, which would warn before the last frame is counted.
+        return join_records([detector._feed(events), detector.flush()], BOX)

@@ -15,7 +15,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn_model import spec
-from snn_rpn_model.clustering.groups import add, end_frame, reset
+from snn_rpn_model.clustering.groups import add, end_frame, rejected, reset
 from snn_rpn_model.clustering.state import Cells, Layer, State
 from snn_rpn_model.spec.clustering import Settings, setting_codes
 from snn_rpn_model.spec.config import Config
@@ -27,6 +27,10 @@ class Clustering:
         self._frame_us, self._origin_us = config.frame_us, origin_us
         self._settings = setting_codes(config)
         self._layer, self._state = reset(config)
+
+    @property
+    def stats(self) -> dict[str, int]:
+        return rejected(self._state)
 
     def feed(self, proposals: Proposals) -> Boxes:
         """The boxes of whole frames. A frame with no proposal has none."""

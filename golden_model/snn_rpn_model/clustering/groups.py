@@ -19,8 +19,21 @@ from snn_rpn_model.clustering.state import (
     kernel,
 )
 from snn_rpn_model.clustering.tracks import follow_pieces
-from snn_rpn_model.spec.clustering import EVEN_ODDS_WINDOWS, FULL_SCORE, MAX_CUT_DEPTH, Settings, X, Y, strip_shift
+from snn_rpn_model.spec.clustering import (
+    EVEN_ODDS_WINDOWS,
+    FULL_SCORE,
+    MAX_CUT_DEPTH,
+    REJECTIONS,
+    STRONG_QUARTERS,
+    STRONG_WINDOWS,
+    Settings,
+    X,
+    Y,
+    strip_shift,
+)
 from snn_rpn_model.spec.config import Config
+
+COUNTERS = [row.counter for row in REJECTIONS]
 
 
 def reset(config: Config) -> tuple[Layer, State]:
@@ -53,6 +66,11 @@ def reset(config: Config) -> tuple[Layer, State]:
         totals=np.zeros(1, TOTALS),
     )
     return layer, state
+
+
+def rejected(state: State) -> dict[str, int]:
+    """The candidates that each rule has rejected since the reset."""
+    return dict(zip(COUNTERS, state.totals["rejected"].item(0), strict=True))
 
 
 @kernel
@@ -101,14 +119,20 @@ def gather_group(layer: Layer, fired: NDArray, group: NDArray, places: NDArray, 
 
 
 @kernel
-def unite_windows(layer: Layer, settings: Settings, group: Group, box: np.void) -> bool:
+def unite_windows(layer: Layer, settings: Settings, group: Group, rejected: np.void, box: np.void) -> bool:
     """Fills in the box, and tells whether it is to be shown."""
     box["x"] = group.first[X] * layer.stride
     box["y"] = group.first[Y] * layer.stride
     box["w"] = min(group.last[X] * layer.stride + layer.window, layer.width) - box["x"]
     box["h"] = min(group.last[Y] * layer.stride + layer.window, layer.height) - box["y"]
     box["score"] = FULL_SCORE * group.size // (group.size + EVEN_ODDS_WINDOWS)
-    return box["w"] * box["h"] >= settings.min_area
+    if box["w"] * box["h"] >= settings.min_area:
+        return True
+    places = (group.last[X] - group.first[X] + 1) * (group.last[Y] - group.first[Y] + 1)
+    is_solid = group.size >= STRONG_WINDOWS and 4 * group.size >= STRONG_QUARTERS * places
+    rejected["min_area"] += 1
+    rejected["min_area_strong"] += is_solid and 2 * places <= layer.columns * layer.rows  # a flood is solid too
+    return False
 
 
 @kernel
@@ -126,7 +150,7 @@ def end_frame(
         if layer.bins:
             cut_group(layer, settings, state, cells, group)
         else:
-            count += unite_windows(layer, settings, group, boxes[count])
+            count += unite_windows(layer, settings, group, totals["rejected"], boxes[count])
     if totals["piece_count"]:  # or else the tracks wait, and count this frame in the next gap
         sort_pieces(state.pieces, state.heap, totals["piece_count"])
         count = follow_pieces(layer, settings, state, frame, boxes)

@@ -219,7 +219,7 @@ def sift_up(pieces: NDArray, heap: NDArray, at: int) -> None:
 
 
 @kernel
-def keep_piece(layer: Layer, state: State, found: np.void) -> None:
+def keep_piece(layer: Layer, settings: Settings, state: State, found: np.void) -> None:
     """Once the frame is full, a piece takes the place of the lightest, or is dropped."""
     totals, spikes = state.totals[0], found["along"][X]["spikes"]
     rank = spikes * layer.columns * layer.rows - totals["pieces_found"]
@@ -227,8 +227,11 @@ def keep_piece(layer: Layer, state: State, found: np.void) -> None:
     full = totals["piece_count"] == layer.max_objects
     slot = state.heap[0 if full else totals["piece_count"]]
     piece = state.pieces[slot]
-    if full and rank < piece["rank"]:
-        return
+    if full:
+        totals["rejected"]["max_objects"] += 1
+        totals["rejected"]["max_objects_heavy"] += min(spikes, piece["spikes"]) >= settings.min_spikes
+        if rank < piece["rank"]:
+            return
     piece["rank"], piece["spikes"] = rank, spikes
     for axis in range(2):
         in_pixels(layer, found["along"][axis], state.sums, axis, piece["box"])
@@ -264,7 +267,7 @@ def cut_part(layer: Layer, settings: Settings, state: State, cells: Cells) -> No
                 top += 1
                 break
         else:
-            keep_piece(layer, state, whole)
+            keep_piece(layer, settings, state, whole)
             top -= 1
 
 

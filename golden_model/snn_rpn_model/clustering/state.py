@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from snn_rpn_model.spec.clustering import STRIPS, UPRIGHT_HEIGHT, UPRIGHT_WIDTH, X
+from snn_rpn_model.spec.clustering import REJECTIONS, STRIPS, UPRIGHT_HEIGHT, UPRIGHT_WIDTH, X
 
 # Compiled as part of its caller. Numba counts references to each array that a function is handed,
 # unless it is inlined and cannot raise.
@@ -58,16 +58,20 @@ TRACK = np.dtype(
         ("trusted_frames", np.int32),  # for which its last journey still counts
         ("misfit", np.int32),  # the distance from `seen` to `box`, if it may host
         ("may_host", np.bool_),  # its piece could be that of two walkers, and is not yet shared
+        ("fits", np.uint8),  # frames on end, up to STRONG_FITS, in which its piece was where it was expected
+        ("is_strong", np.bool_),  # it has travelled steadily, as noise, lamps and foliage do not
     ],
     align=True,
 )
 STRIP_SET = np.dtype((np.uint64, (2, STRIPS)))  # by axis and strip, a bit for each track that touches the strip
+REJECTED = np.dtype([(row.name, np.int64) for row in REJECTIONS])
 TOTALS = np.dtype(
     [
         ("pieces_found", np.int64),  # in this frame
         ("piece_count", np.int64),  # of those, the ones kept
         ("track_count", np.int64),
         ("frame", np.int64),  # the last that had a piece
+        ("rejected", REJECTED),  # in all frames
     ],
     align=True,
 )

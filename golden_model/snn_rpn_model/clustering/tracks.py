@@ -14,6 +14,7 @@ from snn_rpn_model.clustering.state import NONE, SET_BITS, Layer, State, is_upri
 from snn_rpn_model.spec.clustering import (
     EVIDENCE_FRAMES,
     FIRST_EVIDENCE_FRAMES,
+    FIT_SHIFT,
     FRACTION_BITS,
     FULL_SCORE,
     LIFE_PER_SIGHTING,
@@ -24,6 +25,8 @@ from snn_rpn_model.spec.clustering import (
     PAIR_WIDTH,
     SMEAR_SHIFT,
     STRIPS,
+    STRONG_FITS,
+    STRONG_STRIDES,
     TRUSTED_FRAMES,
     VELOCITY_SHIFT,
     WAKE_RATIO,
@@ -119,6 +122,8 @@ def predict_tracks(tracks: NDArray, track_count: int, frames: int) -> int:
             continue
         track["life"] -= frames
         track["trusted_frames"] = max(track["trusted_frames"] - frames, 0)
+        if frames > 1 or not track["spikes"]:
+            track["fits"] = 0
         track["spikes"] = 0
         for axis in range(2):
             track["box"]["low"][axis] += frames * track["velocity"][axis]
@@ -257,10 +262,12 @@ def settle_unseen(layer: Layer, settings: Settings, state: State, track_count: i
 
 
 @kernel
-def update_track(settings: Settings, track: np.void) -> None:
+def update_track(layer: Layer, settings: Settings, track: np.void) -> None:
     spikes, box = track["spikes"], track["box"]
     track["evidence"] += spikes - track["evidence"] // EVIDENCE_FRAMES
     track["life"] = min(track["life"] + LIFE_PER_SIGHTING, settings.memory_frames)
+    does_fit = distance(track["seen"], box) <= (size(box, X) + size(box, Y)) >> FIT_SHIFT
+    track["fits"] = min(track["fits"] + 1, STRONG_FITS) if does_fit else 0
     # A few spikes show only part of an object, so they move an edge outwards more readily than inwards.
     inwards = spikes * ONE // (spikes + settings.steady_spikes)
     outwards = inwards + ((ONE - inwards) >> OUTWARD_SHIFT)
@@ -280,6 +287,8 @@ def update_track(settings: Settings, track: np.void) -> None:
     if journey >= settings.travel_px * ONE and track["life"] == settings.memory_frames:
         track["trusted_frames"] = TRUSTED_FRAMES
         track["start"] = box
+    has_travelled = track["trusted_frames"] > 0 or journey >= STRONG_STRIDES * layer.stride * ONE
+    track["is_strong"] = has_travelled and track["fits"] == STRONG_FITS
 
 
 @kernel
@@ -290,6 +299,7 @@ def begin_track(settings: Settings, track: np.void, piece: np.void) -> None:
     track["evidence"] = piece["spikes"] * FIRST_EVIDENCE_FRAMES
     track["life"] = min(LIFE_PER_SIGHTING, settings.memory_frames)
     track["trusted_frames"] = 0
+    track["fits"], track["is_strong"] = 0, False
 
 
 @kernel
@@ -304,16 +314,28 @@ def whole_pixels(layer: Layer, track: np.void, axis: int) -> tuple[int, int]:
 
 
 @kernel
-def report_box(layer: Layer, settings: Settings, track: np.void, box: np.void) -> bool:
-    """Fills in the box, and tells whether it is to be shown."""
+def report_box(layer: Layer, settings: Settings, track: np.void, rejected: np.void, box: np.void) -> bool:
+    """Fills in the box, and tells whether it is to be shown. If not, it counts for the rule that rejects it."""
     evidence, enough = track["evidence"], EVIDENCE_FRAMES * settings.min_spikes
-    if not track["spikes"] or WAKE_RATIO * EVIDENCE_FRAMES * track["spikes"] < evidence:
+    if not track["spikes"]:
+        return False
+    if evidence < enough and not track["trusted_frames"]:
+        rejected["min_spikes"] += 1
+        rejected["min_spikes_strong"] += track["is_strong"]
+        return False
+    if WAKE_RATIO * EVIDENCE_FRAMES * track["spikes"] < evidence:
+        rejected["wake"] += 1
         return False
     box["x"], box["w"] = whole_pixels(layer, track, X)
     box["y"], box["h"] = whole_pixels(layer, track, Y)
     area = box["w"] * box["h"]
-    dense = evidence >= EVIDENCE_FRAMES * ((area * settings.min_density) >> FRACTION_BITS)
-    if area < max(settings.min_area, 1) or not ((evidence >= enough and dense) or track["trusted_frames"]):
+    if area < max(settings.min_area, 1):
+        rejected["min_area"] += 1
+        rejected["min_area_strong"] += track["is_strong"]
+        return False
+    if evidence < EVIDENCE_FRAMES * ((area * settings.min_density) >> FRACTION_BITS) and not track["trusted_frames"]:
+        rejected["min_density"] += 1
+        rejected["min_density_strong"] += track["is_strong"]
         return False
     box["score"] = FULL_SCORE * evidence // (evidence + enough)
     return True
@@ -334,7 +356,7 @@ def follow_pieces(layer: Layer, settings: Settings, state: State, frame: int, bo
     track_count = settle_unseen(layer, settings, state, track_count)
     for index in range(track_count):
         if tracks[index]["spikes"]:
-            update_track(settings, tracks[index])
+            update_track(layer, settings, tracks[index])
     for place in range(totals["piece_count"]):
         piece = state.pieces[state.heap[place]]
         if piece["spikes"]:
@@ -343,5 +365,5 @@ def follow_pieces(layer: Layer, settings: Settings, state: State, frame: int, bo
     totals["track_count"], totals["frame"] = track_count, frame
     count = 0
     for index in range(track_count):
-        count += report_box(layer, settings, tracks[index], boxes[count])
+        count += report_box(layer, settings, tracks[index], totals["rejected"], boxes[count])
     return count

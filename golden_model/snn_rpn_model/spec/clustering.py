@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from snn_rpn_model.spec.config import Config
 
@@ -29,6 +29,11 @@ WAKE_RATIO = 4  # a track with this many times fewer spikes than usual is the wa
 OUTWARD_SHIFT = 2  # an edge that moves outwards also goes a quarter of the way that is left
 VELOCITY_SHIFT = 3  # the velocity gains an eighth of both edges' steps, which is a quarter of the centre's
 SMEAR_SHIFT = 2  # each edge of a box is drawn in by a quarter of a frame's movement
+
+# A strong candidate looks like an object, whatever the settings. No box depends on these, only the counters do.
+STRONG_FITS, STRONG_STRIDES = 6, 2  # a track that has fitted its piece in so many frames on end, and gone this far
+FIT_SHIFT = 2  # a piece fits if its edges are off by no more, in all, than a quarter of the width plus the height
+STRONG_WINDOWS, STRONG_QUARTERS = 6, 3  # a union of this many windows, which fill this much of their rectangle
 
 STRIPS = 64  # along each axis of the index of tracks; no result depends on it
 
@@ -72,6 +77,33 @@ CLUSTERING_SETTINGS = (
     Setting("min_density", 0x57, "Spikes per pixel that a box also needs", ONE),
     Setting("travel_px", 0x58, "A journey this long makes a box of a fainter object"),
     Setting("min_area", 0x59, "Least area of a box, in pixels"),
+)
+
+
+class Rejection(NamedTuple):
+    """A count of candidates that gave no box. A candidate is a piece or a track in one frame."""
+
+    name: str
+    address: int  # of its register in a soft-core
+    meaning: str
+
+    @property
+    def counter(self) -> str:
+        """Its name among the registers, and in `stats`."""
+        return f"rejected_{self.name}"
+
+
+# A candidate counts for the first rule that rejects it. The order is that of the C's `snn_rejected`.
+REJECTIONS = (
+    Rejection("max_objects", 0x70, "Pieces dropped because their frame had too many"),
+    Rejection("max_objects_heavy", 0x71, "Of those, the ones with min_spikes or more"),
+    Rejection("min_spikes", 0x72, "Candidates with too few spikes"),
+    Rejection("min_spikes_strong", 0x73, "Of those, the ones that looked like objects"),
+    Rejection("wake", 0x74, "Candidates with far fewer spikes than their track had before"),
+    Rejection("min_area", 0x75, "Candidates with too small an area"),
+    Rejection("min_area_strong", 0x76, "Of those, the ones that looked like objects"),
+    Rejection("min_density", 0x77, "Candidates with too few spikes for their area"),
+    Rejection("min_density_strong", 0x78, "Of those, the ones that looked like objects"),
 )
 
 if TYPE_CHECKING:

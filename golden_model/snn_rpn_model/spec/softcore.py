@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS, Setting
+from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS, REJECTIONS, Setting
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX_CODES, BOX_FIELDS, Boxes, BoxField, boxes_from_codes
 from snn_rpn_model.spec.registers import Register, Role, register_table, with_role
@@ -32,6 +32,7 @@ SOFTCORE_REGISTERS = register_table(
     Register("softcore_objects", 0x42, Role.CONSTANT, "Pieces that the processor keeps in a frame",
              value=lambda c: on_softcore(c).max_objects),
     *map(_register, CLUSTERING_SETTINGS),
+    *(Register(row.counter, row.address, Role.COUNTER, row.meaning) for row in REJECTIONS),
 )
 # fmt: on
 

@@ -9,8 +9,9 @@ from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.registers import BUS, RegisterBank, connect_registers
 from snn_rpn_hdl.softcore.processor import PORT_ADDRESS_BITS, Firmware, Processor
+from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_hdl.tokens import OUTPUT_WORD
-from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS
+from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS, REJECTIONS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import Role
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
@@ -21,7 +22,8 @@ class Port(IntEnum):
 
     WORD = 0  # a read takes a word from the input; a write sends one
     LAST = 1  # a read tells whether the next word ends its frame; a write sends the word that ends a frame
-    SETTINGS = 2 ** (PORT_ADDRESS_BITS - 1)  # and up, in the order of their table
+    SETTINGS = 2 ** (PORT_ADDRESS_BITS - 2)  # and up, to read, in the order of their table
+    REJECTED = 2 ** (PORT_ADDRESS_BITS - 1)  # and up, to write, likewise
 
 
 class Clusterer(wiring.Component):
@@ -47,7 +49,8 @@ class Clusterer(wiring.Component):
         m.submodules.processor = processor = Processor(self._firmware)
         ports = processor.ports
         is_setting, is_last = (ports.address & Port.SETTINGS).any(), (ports.address & Port.LAST).any()
-        moves = ports.valid & ports.ready & ~is_setting
+        is_register = (ports.address & (Port.SETTINGS | Port.REJECTED)).any()
+        moves = ports.valid & ports.ready & ~is_register
 
         # Each stream has a register of its own, so that no path joins the processor to its neighbours.
         word, has_word = Signal(OUTPUT_WORD, reset_less=True), Signal()
@@ -71,7 +74,7 @@ class Clusterer(wiring.Component):
         m.submodules.registers = registers = RegisterBank(self._config, SOFTCORE_REGISTERS)
         wiring.connect(m, wiring.flipped(self.bus), registers.bus)
         readings = [register for register in SOFTCORE_REGISTERS.values() if register.role != Role.SETTING]
-        connect_registers(m, registers, readings, slowest_frame_clocks=_longest_run(m, working))
+        connect_registers(m, registers, readings, slowest_frame_clocks=_longest_run(m, working), **_counters(m, ports))
 
         setting = Signal(32)
         with m.Switch(ports.address):
@@ -79,11 +82,21 @@ class Clusterer(wiring.Component):
                 with m.Case(address):
                     m.d.comb += setting.eq(getattr(registers, row.name))
         m.d.comb += [
-            ports.ready.eq(is_setting | Mux(ports.write, ~self.o.valid, has_word)),
+            ports.ready.eq(is_register | Mux(ports.write, ~self.o.valid, has_word)),
             ports.read_data.eq(Mux(is_setting, setting, Mux(is_last, word.last, word.data))),
             self.busy.eq(self.i.valid | has_word | working | self.o.valid),
         ]
         return m
+
+
+def _counters(m: Module, ports: wiring.PureInterface) -> dict[str, Signal]:
+    """The firmware does the counting, and writes the totals. They land a clock later, to keep its paths short."""
+    counters, total = {}, delay(m, ports.write_data)
+    for address, row in enumerate(REJECTIONS, Port.REJECTED):
+        counters[row.counter] = counter = Signal(32, name=row.counter)
+        with m.If(delay_flag(m, ports.valid & ports.write & (ports.address == address))):
+            m.d.sync += counter.eq(total)
+    return counters
 
 
 def _longest_run(m: Module, flag: Signal) -> Signal:

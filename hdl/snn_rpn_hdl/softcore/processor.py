@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.memories import UNINITIALISED
 from snn_rpn_hdl.stages import delay, delay_flag
-from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS
+from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS, REJECTIONS
 
 # `snn_rpn_boards.netlist` makes this module. Its ports include those of the caches, under these prefixes.
 CPU_MODULE = "snn_rpn_cpu"
@@ -30,7 +30,8 @@ CPU_OUTPUTS = (
 
 PREFETCH_WORDS = 8  # fetched past the last jump and thrown away, but an X among them would reach the program counter
 PORT_BASE = 1 << 31
-PORT_ADDRESS_BITS = 1 + (len(CLUSTERING_SETTINGS) - 1).bit_length()  # the upper half holds the settings
+# The second quarter of the ports holds the settings, and the third the counters.
+PORT_ADDRESS_BITS = 2 + (max(len(CLUSTERING_SETTINGS), len(REJECTIONS)) - 1).bit_length()
 # As the processor sees it. It tries an access again and again, until `ready` is high in the same clock as `valid`.
 PORTS = wiring.Signature(
     {

@@ -19,6 +19,11 @@ class FrameDecoder:
         self._decoder, self._clustering = OutputDecoder(config), Clustering(config, origin_us)
         self._nothing = np.empty(0, proposal_dtype(config))
 
+    @property
+    def stats(self) -> dict[str, int]:
+        """The clustering's counts, unless the board does the clustering and the counting."""
+        return {} if self._boxes else self._clustering.stats
+
     @safe_interrupts()
     def boxes(self, frames: list[Frame]) -> Boxes:
         if self._boxes:

@@ -9,6 +9,7 @@ from snn_rpn.board.frames import FrameDecoder, warm_up
 from snn_rpn.board.ports import VIRTUAL, connect
 from snn_rpn.board.session import Session
 from snn_rpn.board.transport import Transport
+from snn_rpn.support.alerts import Alerts
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes
@@ -31,6 +32,7 @@ class LiveSensor:
             raise UserError("the virtual board has no sensor; give a recording, or play one with snn-rpn virtual")
         self._port, self._config = port, config
         self._frames, self._warned = 0, set[str]()
+        self._alerts, self._box_count = Alerts(config), 0
 
     def __enter__(self) -> Self:
         # Numba loads or compiles the clustering at its first call, which the sensor would not wait for.
@@ -54,11 +56,12 @@ class LiveSensor:
                     self._session.update_stats()
                 if lost := self.stats["sensor_dropped"]:
                     log.warning(f"events that the board had no room for: {lost:,} of {self.stats['events']:,}")
+                self._alerts.check(self.stats, at_end=True)
 
     @property
     def stats(self) -> dict[str, int]:
         """`events` from the sensor, of which `dropped` lay outside it or were `sensor_dropped`. Final after exit."""
-        stats = self._session.stats
+        stats = self._session.stats | self._decoder.stats | {"boxes": self._box_count}
         return stats | {name: stats[name] + stats["sensor_dropped"] for name in ("events", "dropped")}
 
     def __iter__(self) -> Iterator[Boxes]:
@@ -67,7 +70,10 @@ class LiveSensor:
         while True:
             for frame in session.take_frames():
                 self._frames += 1
-                yield self._decoder.boxes([frame])
+                boxes = self._decoder.boxes([frame])
+                self._box_count += len(boxes)
+                self._alerts.check(self.stats)
+                yield boxes
             if clock() < stats_due_s:
                 session.serve()
             else:
@@ -88,3 +94,4 @@ class LiveSensor:
         for warning in warnings - self._warned:
             log.warning(warning)
         self._warned |= warnings
+        self._alerts.check(stats)

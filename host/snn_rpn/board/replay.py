@@ -38,7 +38,7 @@ class Replay:
 
     @property
     def stats(self) -> dict[str, int]:
-        return self._session.stats
+        return self._session.stats | self._decoder.stats
 
     def feed(self, events: Events) -> Boxes:
         self._events += len(events)
@@ -59,6 +59,8 @@ class Replay:
             session.serve()
             frames += session.take_frames()
         self._frames += len(frames)
+        if frames and session.sends_boxes:
+            session.update_stats()  # the processor may have been at work during the first reading
         counted, sent = (self.stats["events"], self._frames), (self._events, self._encoder.frames_closed)
         if counted != sent:
             raise UserError(f"{session.transport.name}: the board counts (events, frames) = {counted}, not {sent}")

@@ -29,6 +29,8 @@ class Session:
         registers = REGISTERS | LINK_REGISTERS | (SOFTCORE_REGISTERS if self.sends_boxes else {})
         self._counters = with_role(registers, Role.COUNTER)
         self._counts = {counter.name: 0 for counter in self._counters}
+        if self.sends_boxes:
+            [self._counts["softcore_objects"]] = self.read(SOFTCORE_REGISTERS["softcore_objects"].address)
         for address, value in register_writes(config, origin_us) + softcore_writes(config) * self.sends_boxes:
             self.write(address, value)
 

@@ -41,14 +41,12 @@ class DetectionJob:
         """Writes a pipe's boxes frame by frame, and a file's only once it has been read without an error."""
         recording, config = self.choice.open(path, self.reading, stop)
         origin_us = recording.origin_us(config.frame_us) if self.origin_us is None else self.origin_us
-        with Detector(config, self.backend, origin_us) as detector:
-            count = 0
+        with Detector(config, self.backend, origin_us, recording.name) as detector:
             for boxes in _boxes(detector, chunks_of(recording), recording.is_pipe):
                 write(recording.view.restore(boxes))
-                count += len(boxes)
             stats = detector.stats
         both = {name: number + stats.get(name, 0) for name, number in recording.counts.items()}
-        return stats | both | {"events": recording.counts["events"], "boxes": count}
+        return stats | both | {"events": recording.counts["events"]}
 
     def run_all(self, paths: list[Path], jobs: int) -> Generator[tuple[Path, Outcome], None, None]:
         """In the order in which they finish. Closing the generator stops the rest.

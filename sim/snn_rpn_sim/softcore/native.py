@@ -7,7 +7,7 @@ import numpy as np
 
 from snn_rpn_boards.firmware import clustering_sources
 from snn_rpn_boards.tools import cached, run_tool
-from snn_rpn_model.spec.clustering import setting_codes
+from snn_rpn_model.spec.clustering import REJECTIONS, setting_codes
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, BOX_CODES, Boxes, Proposals, boxes_from_codes
 from snn_rpn_sim.softcore.records import frame_words
@@ -29,6 +29,7 @@ class NativeClustering:
             run_tool("zig", "cc", *FLAGS, "-shared", "-fPIC", *units, "-o", "native.so", folder=folder)
 
         self._library = ctypes.CDLL(str(cached("native", [*FLAGS, *sources.values()], make) / "native.so"))
+        self._library.snn_clustering_rejected.restype = ctypes.POINTER(ctypes.c_uint32)
         self._state = np.full(self._library.state_bytes(), 0xA5, np.uint8)
         self.restart(config)
 
@@ -36,6 +37,11 @@ class NativeClustering:
         self._config = config
         self._settings = np.array(setting_codes(config), np.int32)
         self._library.snn_clustering_reset(self._state.ctypes)
+
+    @property
+    def stats(self) -> dict[str, int]:
+        counts = self._library.snn_clustering_rejected(self._state.ctypes)
+        return {row.counter: counts[n] for n, row in enumerate(REJECTIONS)}
 
     def feed(self, proposals: Proposals) -> Boxes:
         boxes, room = [np.empty(0, BOX)], np.empty(2 * len(proposals), BOX_CODES)

@@ -15,6 +15,7 @@ from snn_rpn_boards.tools import cached
 from snn_rpn_hdl.registers import BUS
 from snn_rpn_hdl.softcore.clusterer import Clusterer
 from snn_rpn_hdl.tokens import OUTPUT_WORD
+from snn_rpn_model.spec.clustering import REJECTIONS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, Boxes, Proposals
 from snn_rpn_model.spec.softcore import BoxDecoder, softcore_writes
@@ -77,6 +78,10 @@ class ProcessorClustering:
     def feed(self, proposals: Proposals, drain: bool = True) -> Boxes:
         frames = self.harness.frames(np.array(stream_words(self._config, proposals), np.uint64), drain)
         return np.concatenate([np.empty(0, BOX), *map(self._decoder.decode, frames)])
+
+    @property
+    def stats(self) -> dict[str, int]:
+        return {row.counter: self.harness.read(row.counter) for row in REJECTIONS}
 
     @property
     def slowest_frame_clocks(self) -> int:

@@ -13,7 +13,7 @@
 
 #include <stdint.h>
 
-#include "snn_clustering_config.h" /* with snn_settings and snn_box */
+#include "snn_clustering_config.h" /* with snn_settings, snn_box and snn_rejected */
 
 #ifdef __cplusplus
 extern "C" {
@@ -24,6 +24,10 @@ typedef struct snn_clustering snn_clustering;
 
 /* Forgets everything. The memory may hold anything before. The state points into itself, so do not copy it after. */
 void snn_clustering_reset(snn_clustering *clustering);
+
+/* The candidates that each rule has rejected since the reset. The counts wrap, and stay current at this address.
+ * If `max_objects_heavy` grows, objects are being lost: export again with a larger max_objects. */
+const snn_rejected *snn_clustering_rejected(const snn_clustering *clustering);
 
 /* Takes a record of the open frame, as the core sends it. */
 void snn_clustering_add(snn_clustering *clustering, const uint32_t record[SNN_RECORD_WORDS]);
@@ -64,9 +68,12 @@ typedef struct {
     uint8_t life;           /* frames that it may still go unseen */
     uint8_t trusted_frames; /* for which its last journey still counts */
     uint8_t may_host;       /* its piece could be that of two walkers, and is not yet shared */
+    uint8_t fits;           /* frames on end, up to STRONG_FITS, in which its piece was where it was expected */
+    uint8_t is_strong;      /* it has travelled steadily, as noise, lamps and foliage do not */
 } snn_track;
 
 struct snn_clustering {
+    snn_rejected rejected;
     int32_t fired_count;
 #if SNN_BINS
     int32_t pieces_found, piece_count, track_count;

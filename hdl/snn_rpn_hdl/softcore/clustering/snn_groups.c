@@ -4,6 +4,7 @@
 enum { PITCH = SNN_COLUMNS + 2 };
 
 void snn_clustering_reset(snn_clustering *c) {
+    for (uint32_t n = 0; n < sizeof c->rejected; n++) ((unsigned char *)&c->rejected)[n] = 0; /* with no memset */
     c->fired_count = 0;
     for (uint32_t place = 0; place < sizeof c->fired; place++) c->fired[place] = 0;
 #if SNN_BINS
@@ -13,6 +14,8 @@ void snn_clustering_reset(snn_clustering *c) {
     for (int32_t n = 0; n < 2 * SNN_MAX_OBJECTS; n++) c->tracks[n] = &c->track_slots[n];
 #endif
 }
+
+const snn_rejected *snn_clustering_rejected(const snn_clustering *c) { return &c->rejected; }
 
 static inline uint8_t *fired_at(snn_clustering *c, int32_t column, int32_t row) {
     return &c->fired[(row + 1) * PITCH + column + 1];
@@ -72,14 +75,22 @@ static void gather_group(snn_clustering *c, int32_t column, int32_t row, snn_gro
 }
 
 #if !SNN_BINS
-static void unite_windows(const snn_group *group, const snn_settings *settings, snn_box_sink *sink, void *context) {
+static void unite_windows(const snn_group *group, const snn_settings *settings, snn_rejected *rejected,
+                          snn_box_sink *sink, void *context) {
     snn_box box = {0};
     box.x = group->first[X] * SNN_STRIDE;
     box.y = group->first[Y] * SNN_STRIDE;
     box.w = least(group->last[X] * SNN_STRIDE + SNN_WINDOW, SNN_WIDTH) - box.x;
     box.h = least(group->last[Y] * SNN_STRIDE + SNN_WINDOW, SNN_HEIGHT) - box.y;
     box.score = FULL_SCORE * group->size / (group->size + EVEN_ODDS_WINDOWS);
-    if (box.w * box.h >= settings->min_area) sink(context, &box);
+    if (box.w * box.h >= settings->min_area) {
+        sink(context, &box);
+        return;
+    }
+    int32_t places = (group->last[X] - group->first[X] + 1) * (group->last[Y] - group->first[Y] + 1);
+    bool is_solid = group->size >= STRONG_WINDOWS && 4 * group->size >= STRONG_QUARTERS * places;
+    rejected->min_area++;
+    rejected->min_area_strong += is_solid && 2 * places <= SNN_NEURONS; /* a flood is solid too */
 }
 #endif
 
@@ -96,7 +107,7 @@ void snn_clustering_end_frame(snn_clustering *c, const snn_settings *settings, u
 #if SNN_BINS
         snn_cut_group(c, settings, &group);
 #else
-        unite_windows(&group, settings, sink, context);
+        unite_windows(&group, settings, &c->rejected, sink, context);
 #endif
     }
 #if SNN_BINS

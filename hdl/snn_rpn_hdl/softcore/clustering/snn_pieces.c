@@ -181,11 +181,15 @@ static void sift_up(snn_piece **heap, int32_t at) {
 }
 
 /* Once the frame is full, a piece takes the place of the lightest, or is dropped. */
-static void keep_piece(snn_clustering *c, const part *found) {
+static void keep_piece(snn_clustering *c, const snn_settings *settings, const part *found) {
     snn_wide rank = (snn_wide)found->along[X].spikes * SNN_NEURONS - c->pieces_found++;
     bool full = c->piece_count == SNN_MAX_OBJECTS;
     snn_piece *piece = c->pieces[full ? 0 : c->piece_count];
-    if (full && rank < piece->rank) return;
+    if (full) {
+        c->rejected.max_objects++;
+        c->rejected.max_objects_heavy += least(found->along[X].spikes, piece->spikes) >= settings->min_spikes;
+        if (rank < piece->rank) return;
+    }
     piece->rank = rank;
     piece->spikes = found->along[X].spikes;
     for (int axis = X; axis <= Y; axis++) in_pixels(&found->along[axis], axis, &piece->box);
@@ -215,7 +219,7 @@ static void cut_part(snn_clustering *c, const snn_settings *settings, const part
             return;
         }
     }
-    keep_piece(c, whole);
+    keep_piece(c, settings, whole);
 }
 
 void snn_cut_group(snn_clustering *c, const snn_settings *settings, const snn_group *group) {

@@ -93,6 +93,7 @@ static void predict_tracks(snn_clustering *c, uint32_t gap) {
         int32_t frames = (int32_t)gap;
         track->life = (uint8_t)(track->life - frames);
         track->trusted_frames = (uint8_t)most(track->trusted_frames - frames, 0);
+        if (frames > 1 || !track->spikes) track->fits = 0;
         track->spikes = 0;
         for (int axis = X; axis <= Y; axis++) {
             track->box.low[axis] += frames * track->velocity[axis];
@@ -217,6 +218,8 @@ static void update_track(snn_track *track, const snn_settings *settings) {
     int32_t spikes = track->spikes;
     track->evidence += spikes - track->evidence / EVIDENCE_FRAMES;
     track->life = (uint8_t)least(track->life + LIFE_PER_SIGHTING, settings->memory_frames);
+    bool does_fit = distance(&track->seen, &track->box) <= (size(&track->box, X) + size(&track->box, Y)) >> FIT_SHIFT;
+    track->fits = (uint8_t)(does_fit ? least(track->fits + 1, STRONG_FITS) : 0);
     /* A few spikes show only part of an object, so they move an edge outwards more readily than inwards. */
     int32_t inwards = (int32_t)((snn_wide)spikes * ONE / (spikes + settings->steady_spikes));
     int32_t outwards = inwards + ((ONE - inwards) >> OUTWARD_SHIFT), journey = 0;
@@ -237,6 +240,8 @@ static void update_track(snn_track *track, const snn_settings *settings) {
         track->trusted_frames = TRUSTED_FRAMES;
         track->start = track->box;
     }
+    bool has_travelled = track->trusted_frames > 0 || journey >= STRONG_STRIDES * SNN_STRIDE * ONE;
+    track->is_strong = has_travelled && track->fits == STRONG_FITS;
 }
 
 static void begin_track(snn_track *track, const snn_piece *piece, const snn_settings *settings) {
@@ -246,6 +251,7 @@ static void begin_track(snn_track *track, const snn_piece *piece, const snn_sett
     track->evidence = piece->spikes * FIRST_EVIDENCE_FRAMES;
     track->life = (uint8_t)least(LIFE_PER_SIGHTING, settings->memory_frames);
     track->trusted_frames = 0;
+    track->fits = 0, track->is_strong = false;
 }
 
 /* The start and the size of the box along one axis, within the sensor. */
@@ -256,15 +262,35 @@ static inline void whole_pixels(const snn_track *track, int axis, int32_t *start
     *extent = most(least((track->box.high[axis] - smear + ONE / 2) >> FRACTION_BITS, sensor_px(axis)) - *start, 0);
 }
 
-static void report_box(const snn_track *track, const snn_settings *settings, snn_box_sink *sink, void *context) {
+/* Gives the box, or counts it for the rule that rejects it. */
+static void report_box(const snn_track *track, const snn_settings *settings, snn_rejected *rejected,
+                       snn_box_sink *sink, void *context) {
     int32_t evidence = track->evidence, enough = EVIDENCE_FRAMES * settings->min_spikes;
-    if (!track->spikes || WAKE_RATIO * EVIDENCE_FRAMES * track->spikes < evidence) return;
+    if (!track->spikes) return;
+    if (evidence < enough && !track->trusted_frames) {
+        rejected->min_spikes++;
+        rejected->min_spikes_strong += track->is_strong;
+        return;
+    }
+    if (WAKE_RATIO * EVIDENCE_FRAMES * track->spikes < evidence) {
+        rejected->wake++;
+        return;
+    }
     snn_box box = {0};
     whole_pixels(track, X, &box.x, &box.w);
     whole_pixels(track, Y, &box.y, &box.h);
     int32_t area = box.w * box.h;
+    if (area < most(settings->min_area, 1)) {
+        rejected->min_area++;
+        rejected->min_area_strong += track->is_strong;
+        return;
+    }
     bool dense = evidence >= EVIDENCE_FRAMES * ((snn_wide)area * settings->min_density >> FRACTION_BITS);
-    if (area < most(settings->min_area, 1) || !((evidence >= enough && dense) || track->trusted_frames)) return;
+    if (!dense && !track->trusted_frames) {
+        rejected->min_density++;
+        rejected->min_density_strong += track->is_strong;
+        return;
+    }
     box.score = (int32_t)((snn_wide)FULL_SCORE * evidence / (evidence + enough));
     sink(context, &box);
 }
@@ -284,7 +310,7 @@ void snn_follow_pieces(snn_clustering *c, const snn_settings *settings, uint32_t
         if (c->tracks[n]->spikes) update_track(c->tracks[n], settings);
     for (int32_t n = 0; n < c->piece_count; n++)
         if (c->pieces[n]->spikes) begin_track(c->tracks[c->track_count++], c->pieces[n], settings);
-    for (int32_t n = 0; n < c->track_count; n++) report_box(c->tracks[n], settings, sink, context);
+    for (int32_t n = 0; n < c->track_count; n++) report_box(c->tracks[n], settings, &c->rejected, sink, context);
 }
 
 #endif

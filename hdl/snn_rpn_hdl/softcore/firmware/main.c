@@ -28,6 +28,7 @@ __attribute__((noreturn, used)) static void run(void) {
         } settings;
         for (int n = 0; n < SETTING_COUNT; n++) settings.words[n] = (&PORT_SETTINGS)[n];
         snn_clustering_end_frame(&clustering, &settings.named, frame, send_box, 0);
+        write_rejected(snn_clustering_rejected(&clustering)); /* so that they are current once the frame is out */
         PORT_LAST = frame;
     }
 }

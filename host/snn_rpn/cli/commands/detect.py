@@ -29,7 +29,7 @@ SUFFIXES = {"csv": ".csv", "mot": ".txt", "jsonl": ".jsonl"}
 @click.argument("paths", metavar="REC...", type=Path, nargs=-1)
 @click.option("-o", "--output", default="-", metavar="PATH", help="A file, or a folder.  [default: standard output]")
 @click.option("--format", "box_format", type=click.Choice(list(SUFFIXES)), help="[default: by the suffix, or csv]")
-@click.option("--stats", "stats_path", type=Path, metavar="FILE.json", help="Counts of events, drops and spikes.")
+@click.option("--stats", "stats_path", type=Path, metavar="FILE.json", help="Counts of events, spikes and rejections.")
 @origin_option
 @click.option("--method", type=click.Choice(["snn", "mean-shift", "median"]), default="snn", show_default=True)
 @click.option("--backend", type=click.Choice(["model", "rtl", "board"]), default="model", show_default=True)

@@ -1,0 +1,78 @@
+"""What the user is told, from a back end's counts: a row of `ALERTS` for each way in which boxes go missing."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from snn_rpn_model.spec.config import Config
+
+log = logging.getLogger(__name__)
+
+Stats = Counter[str]  # what a back end does not count reads as 0
+
+RULES = ("min_spikes", "min_density", "min_area")
+# Noise makes a strong candidate now and then, but not this many, nor one among so few others.
+LEAST_STRONG = 5
+MOST_PER_STRONG = {"trimmed": 1000, "windows": 10}  # by `boxes`: without tracks, noise passes more easily
+
+
+class Alert(NamedTuple):
+    applies: Callable[[Stats, Config], bool]
+    message: Callable[[Stats, Config], str]
+    only_at_end: bool = False
+
+
+def _too_many_objects(stats: Stats, config: Config) -> str:
+    lost, held = f"{stats['rejected_max_objects_heavy']:,}", stats["softcore_objects"]
+    if not held:
+        limit, cure = f"max_objects = {config.max_objects}", "raise max_objects"
+    else:
+        setting = "softcore_objects" if held < config.max_objects else "softcore_objects and max_objects"
+        limit, cure = f"the soft-core's {held} objects", f"build it with more {setting}, or with --clustering host"
+    return f"pieces heavy enough to be boxes were dropped from frames with over {limit}: {lost}; {cure}"
+
+
+def _strong(stats: Stats) -> dict[str, int]:
+    return {rule: stats[f"rejected_{rule}_strong"] for rule in RULES}
+
+
+def _all_were_rejected(stats: Stats, config: Config) -> bool:
+    strong, rejected = sum(_strong(stats).values()), sum(stats[f"rejected_{rule}"] for rule in RULES)
+    return not stats["boxes"] and strong >= max(LEAST_STRONG, rejected / MOST_PER_STRONG[config.boxes])
+
+
+def _no_box(stats: Stats, config: Config) -> str:
+    strong = _strong(stats)
+    rule = max(RULES, key=strong.__getitem__)
+    return (
+        f"there is no box, though {sum(strong.values()):,} candidates looked like objects: "
+        f"{rule} = {getattr(config, rule)} rejected {strong[rule]:,} of them; lower {rule}"
+    )
+
+
+ALERTS = (
+    Alert(lambda stats, _: stats["rejected_max_objects_heavy"] > 0, _too_many_objects),
+    Alert(
+        lambda stats, config: stats["softcore_objects"] > config.max_objects,
+        lambda stats, config: (
+            f"the soft-core keeps {stats['softcore_objects']} objects, not max_objects = {config.max_objects}; "
+            "build it with that setting"
+        ),
+    ),
+    Alert(_all_were_rejected, _no_box, only_at_end=True),
+)
+
+
+class Alerts:
+    """Logs each of `ALERTS` once at most, after the `name` of the stream if it has one."""
+
+    def __init__(self, config: Config, name: str | None = None) -> None:
+        self._config, self._prefix, self._unsaid = config, f"{name}: " if name else "", list(ALERTS)
+
+    def check(self, counts: Mapping[str, int], at_end: bool = False) -> None:
+        stats = Counter(counts)
+        for alert in tuple(self._unsaid):
+            if (at_end or not alert.only_at_end) and alert.applies(stats, self._config):
+                self._unsaid.remove(alert)
+                log.warning("%s%s%s", self._prefix, "" if at_end else "so far, ", alert.message(stats, self._config))
