@@ -8,13 +8,31 @@ from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.presets import preset
 
 if TYPE_CHECKING:
+    from snn_rpn.classifier import box_events, box_patches, write_dataset
     from snn_rpn.detector import Detector, detect
     from snn_rpn.recordings.recording import open_recording
 
-__all__ = ["Config", "Detector", "UserError", "detect", "open_recording", "preset"]
+__all__ = [
+    "Config",
+    "Detector",
+    "UserError",
+    "box_events",
+    "box_patches",
+    "detect",
+    "open_recording",
+    "preset",
+    "write_dataset",
+]
 
 # Imported on first use, so that the command line starts without NumPy and Numba.
-_LAZY = {"Detector": "snn_rpn.detector", "detect": "snn_rpn.detector", "open_recording": "snn_rpn.recordings.recording"}
+_LAZY = {
+    "Detector": "snn_rpn.detector",
+    "detect": "snn_rpn.detector",
+    "open_recording": "snn_rpn.recordings.recording",
+    "box_events": "snn_rpn.classifier",
+    "box_patches": "snn_rpn.classifier",
+    "write_dataset": "snn_rpn.classifier",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -40,3 +40,26 @@ def whole_file(path: Path) -> Iterator[Path]:
         draft = Path(folder, path.name)
         yield draft
         draft.replace(path)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """As `whole_file`, for a folder that is new or empty. Nothing is ever replaced."""
+    if path == Path("-"):
+        raise UserError("this cannot go to standard output; give a folder in place of -")
+    require_folder(path)
+    _require_empty(path)
+    home = path if path.is_dir() else path.resolve().parent
+    if not home.is_dir():
+        raise UserError(f"the folder {home} does not exist")
+    with TemporaryDirectory(dir=home, prefix=".snn-rpn-") as draft:
+        yield Path(draft)
+        _require_empty(path)
+        path.resolve().mkdir(exist_ok=True)
+        for entry in sorted(Path(draft).iterdir(), key=Path.is_file):  # an index comes after what it lists
+            entry.rename(path / entry.name)
+
+
+def _require_empty(folder: Path) -> None:
+    if folder.is_dir() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise UserError(f"{folder} is not empty, and nothing in it is ever replaced; give a new folder")

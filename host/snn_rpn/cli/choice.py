@@ -12,6 +12,7 @@ from snn_rpn_model.spec.presets import preset
 
 if TYPE_CHECKING:
     from snn_rpn.recordings.recording import Recording
+    from snn_rpn_model.spec.formats import Boxes
 
 MIN_NETWORK_SIDE = 32
 
@@ -36,6 +37,13 @@ class ConfigChoice:
     def config(self, **fallbacks: Any) -> Config:
         """`fallbacks`, such as a recording's size, fill in what the user left open."""
         return preset(self.preset, **fallbacks | self.parameters)
+
+    def timed_as(self, boxes: "Boxes | None") -> "ConfigChoice":
+        """With the frame period that these boxes show, unless the user gave one."""
+        from snn_rpn.frames.given import frame_us_of
+
+        frame_us = None if boxes is None else frame_us_of(boxes)
+        return replace(self, parameters={"frame_ms": frame_us / 1000} | self.parameters) if frame_us else self
 
     def open(self, path: Path, reading: Reading, stop: Event | None = None) -> "tuple[Recording, Config]":
         """The recording, and the chosen configuration at its size."""

@@ -60,7 +60,7 @@ class Recording:
         self.format = self._source.format
         self.width, self.height = self.view.size
         self._first_us: int | None = None
-        self._started: Iterator[Events] | None = None
+        self._started: Iterator[tuple[Events, Events]] | None = None
 
     def origin_us(self, frame_us: int) -> int:
         """Where frame 1 starts by default. A time range, a region or a mask does not move it."""
@@ -71,8 +71,11 @@ class Recording:
 
     def chunks(self) -> Iterator[Events]:
         """From the start, each time."""
-        chunks, self._started = self._started or self._one_pass(), None
-        return chunks
+        return (seen for _, seen in self._next_pass())
+
+    def sensor_chunks(self) -> Iterator[Events]:
+        """The same events, but in the pixels of the whole flipped sensor, where `view.restore` puts boxes."""
+        return (self.view.select(raw) for raw, _ in self._next_pass())
 
     def read(self) -> Events:
         return join(self.chunks())
@@ -150,7 +153,12 @@ class Recording:
                 self.share_read = (start + len(chunk)) / count
                 yield chunk
 
-    def _one_pass(self) -> Iterator[Events]:
+    def _next_pass(self) -> Iterator[tuple[Events, Events]]:
+        chunks, self._started = self._started or self._one_pass(), None
+        return chunks
+
+    def _one_pass(self) -> Iterator[tuple[Events, Events]]:
+        """Each chunk as the sensor gave it, and as the network sees it."""
         sanitiser = Sanitiser(*self.view.sensor, self._source.wrap_us)
         reached = given = 0
         with naming(self.name):
@@ -159,7 +167,7 @@ class Recording:
                 seen = self.view.apply(chunk[start:stop])
                 reached, given = reached + stop, given + len(seen)
                 if len(seen):
-                    yield seen
+                    yield chunk[start:stop], seen
                 if stop < len(chunk):
                     self._warn(f"the events from {self._reading.stop_s:g} s on are not read")
                     break

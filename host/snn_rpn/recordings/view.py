@@ -45,6 +45,12 @@ class View:
             return events
         return _project(events, self._places, np.uint64(self.sensor[0]))
 
+    def select(self, events: Events) -> Events:
+        """Those that `apply` keeps, flipped but neither shifted nor binned."""
+        if self.region == (0, 0, *self.sensor) and not (self.flip_x or self.flip_y or self.masks):
+            return events
+        return _project(events, self._sensor_places, np.uint64(self.sensor[0]))
+
     def restore(self, boxes: Boxes) -> Boxes:
         """From the network's pixels to the sensor's."""
         boxes = boxes.copy()
@@ -90,6 +96,14 @@ class View:
     @cached_property
     def _places(self) -> NDArray:
         """For each raw pixel, its x in the view and, 16 bits up, its y."""
+        (width, height), (left, top, _, _) = self.sensor, self.region
+        return self._table((np.arange(width) - left) // self.binning, (np.arange(height) - top) // self.binning)
+
+    @cached_property
+    def _sensor_places(self) -> NDArray:
+        return self._table(*map(np.arange, self.sensor))
+
+    def _table(self, columns: NDArray, rows: NDArray) -> NDArray:
         width, height = self.sensor
         left, top, w, h = self.region
         is_seen = np.zeros((height, width), bool)
@@ -97,7 +111,6 @@ class View:
         for x, y, w, h in self.masks:
             is_seen[y : y + h, x : x + w] = False
         across, down = (slice(None, None, -1 if flip else 1) for flip in (self.flip_x, self.flip_y))
-        columns, rows = (np.arange(width) - left) // self.binning, (np.arange(height) - top) // self.binning
         places = np.where(is_seen, rows[:, None] << 16 | columns, _UNSEEN).astype(np.uint32)
         return places[down, across].ravel()
 

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import click
@@ -35,6 +36,9 @@ origin_option = click.option(
     type=parse_origin_us,
     metavar="N",
     help="Start of frame 1.  [default: a multiple of the frame period]",
+)
+boxes_option = click.option(
+    "--boxes", "boxes_path", type=Path, metavar="FILE", help="Take the boxes from this file, not from the network."
 )
 
 
