@@ -61,6 +61,13 @@ def test_the_papers_boxes_are_unions_of_adjacent_windows():
             x, y = 12 * columns.start, 12 * rows.start
             expected.append((x, y, min(12 * columns.stop + 4, 240) - x, min(12 * rows.stop + 4, 180) - y))
         assert rectangles(boxes, frame) == sorted(expected)
+    assert set(boxes[["id", "vx", "vy"]].tolist()) == {(-1, 0, 0)}
+
+
+def test_each_object_keeps_an_id_that_counts_from_one():
+    boxes = cluster([picture((31 + 2 * n, 41, 30, 20), (151, 121 - 2 * n, 24, 20)) for n in range(20)])
+    assert sorted(boxes["id"].tolist()) == [1] * 20 + [2] * 20
+    assert np.allclose(boxes[-2:][["vx", "vy"]].tolist(), [(60, 0), (0, -60)], atol=3)
 
 
 def test_a_box_fits_its_spikes_and_carries_its_frames_time():

@@ -194,6 +194,11 @@ def test_the_vivado_script_is_sound_tcl_and_finds_the_verilog(exported):
     assert re.findall(r"add_register (\w+)", result.stdout) == [*REGISTERS, *AXI_REGISTERS]
 
 
+@pytest.mark.parametrize(("kind", "identity"), [("events", b"SRP1"), ("softcore", b"SRP2")])
+def test_the_identity_names_the_layout_of_the_records(exported, kind, identity):
+    assert f"TOP_IDENTITY 0x{identity.hex()}u" in (exported(kind) / "c/top.h").read_text()
+
+
 def test_the_manual_holds_the_register_table():
     tables = render("registers.md", Ip(preset(), clustering="softcore")).partition("\n\n")[2]
     assert tables in (Path(__file__).parents[1] / "docs/ip.md").read_text(encoding="utf-8")

@@ -58,13 +58,28 @@ def test_the_format_follows_the_option_or_the_suffix():
     assert Path("a.jsonl").read_text() == run(f"detect clip.npz --format jsonl {FRAMES}").stdout
     assert json.loads(Path("a.jsonl").read_text().splitlines()[0])["frame"] == 1
     run(f"detect clip.npz -o a.txt {FRAMES}")
-    assert Path("a.txt").read_text().startswith("1,-1,")
+    assert Path("a.txt").read_text().startswith("1,1,")
 
 
 @pytest.mark.parametrize("method", BASELINES)
 def test_detect_runs_a_baseline(method):
     run(f"detect clip.npz -o a.csv --method {method} {FRAMES}")
     assert_array_equal(read_boxes("a.csv"), detect(CLEAN, CONFIG, BASELINES[method]))
+    assert set(read_boxes("a.csv")[["id", "vx", "vy"]].tolist()) == {(-1, 0, 0)}
+
+
+@pytest.mark.parametrize(
+    ("options", "signs"), [("", (1, 1)), ("--bin 2 --roi 20,10,200,160", (1, 1)), ("--flip-x --flip-y", (-1, -1))]
+)
+def test_velocities_are_in_the_boxes_pixels_a_second(options, signs):
+    rng = np.random.default_rng(0)
+    t = np.sort(rng.integers(0, 1_000_000, 40_000))
+    x, y = (start + speed * t // 10**6 + rng.integers(0, 30, len(t)) for start, speed in [(30, 150), (120, -100)])
+    write(Path(), "clip.npz", make_events(t, x, y))
+    run(f"detect clip.npz -o a.csv {options} --frame-ms 40")
+    settled = read_boxes("a.csv")[12:-1]
+    assert set(settled["id"]) == {1}
+    assert [settled["vx"].mean(), settled["vy"].mean()] == pytest.approx(np.multiply(signs, [150, -100]), rel=0.1)
 
 
 def test_boxes_are_in_the_sensors_pixels_whatever_the_region_and_binning():

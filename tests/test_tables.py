@@ -195,7 +195,7 @@ JSON_BOX = '{"frame": 1, "x": 2, "y": 3, "w": 4, "h": 5, "score": 0.5}\n'
 @pytest.mark.parametrize("variant", ["byte-order mark", "CRLF", "CR", "no last newline"])
 def test_json_lines_as_an_editor_saves_them(tmp_path, variant):
     path = saved(tmp_path, VARIANTS[variant]("\n" + JSON_BOX * 2))
-    assert read_boxes(path).tolist() == [(1, 0, 2, 3, 4, 5, 0.5)] * 2
+    assert read_boxes(path).tolist() == [(1, 0, 2, 3, 4, 5, 0.5, -1, 0, 0)] * 2
 
 
 @pytest.mark.parametrize(
@@ -207,6 +207,23 @@ def test_wrong_json_lines_name_the_line(tmp_path, text, line):
         read_boxes(saved(tmp_path, text))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "frame,t_us,x,y,w,h,score\n1,0,55,184,54,72,0.96\n",
+        '{"frame": 1, "t_us": 0, "x": 55, "y": 184, "w": 54, "h": 72, "score": 0.96}\n',
+        "1,-1,56,185,54,72,0.96,-1,-1,-1\n",
+    ],
+)
+def test_boxes_files_without_tracks_open_whole(tmp_path, text):
+    assert read_boxes(saved(tmp_path, text)).tolist() == [(1, 0, 55, 184, 54, 72, 0.96, -1, 0, 0)]
+
+
+@pytest.mark.parametrize("ending", ["-1,-1,-1", "1,0.5", "4.5,5.5,0"])
+def test_other_programs_last_columns_are_no_velocity(tmp_path, ending):
+    assert read_boxes(saved(tmp_path, f"1,7,2,3,4,5,1,{ending}\n")).tolist() == [(1, 0, 1, 2, 4, 5, 1, 7, 0, 0)]
+
+
 def test_an_unknown_format_of_boxes_is_named():
     with pytest.raises(UserError, match="csv, mot, jsonl"):
         BoxWriter(io.StringIO(), "json")
@@ -215,13 +232,12 @@ def test_an_unknown_format_of_boxes_is_named():
 @pytest.mark.parametrize("box_format", LINE_FORMATS)
 @pytest.mark.parametrize("count", [0, 2])
 def test_boxes_round_trip(tmp_path, box_format, count):
-    boxes = np.array([(1, 1_700_000_000_000_001, 0, 5, 6, 7, 0.07), (9, 1_700_000_000_000_009, 1, 2, 3, 4, 1)], BOX)[
-        :count
-    ]
+    untracked = (1, 1_700_000_000_000_001, 0, 5, 6, 7, 0.07, -1, 0, 0)
+    boxes = np.array([untracked, (9, 1_700_000_000_000_009, 1, 2, 3, 4, 1, 7, -1, 40.04)], BOX)[:count]
     text = io.StringIO()
     BoxWriter(text, box_format).write(boxes)
     if box_format == "mot":
-        assert text.getvalue().startswith("1,-1,1,6,6,7,0.07,-1,-1,-1\n" * bool(count))
+        assert text.getvalue() == "1,-1,1,6,6,7,0.07,-1,-1,-1\n9,7,2,3,3,4,1.0,-1,-1.0,40.04\n" * bool(count)
         boxes["t_us"] = 0
     assert_array_equal(read_boxes(saved(tmp_path, text.getvalue())), boxes)
 

@@ -26,7 +26,7 @@ from snn_rpn_hdl.timebase import Timebase
 from snn_rpn_hdl.tokens import INPUT_WORD, OUTPUT_WORD
 from snn_rpn_hdl.windows import WindowIndex
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.registers import ALLOWANCE_TABLE, DECAY_TABLE, PIXEL_LEAK_TABLE, REGISTERS
+from snn_rpn_model.spec.registers import ALLOWANCE_TABLE, DECAY_TABLE, PIXEL_LEAK_TABLE, REGISTERS, Register
 
 QUIET_CLOCKS = 4  # of `i.ready` with no input, after which every closed frame has left and the counters are final
 
@@ -38,8 +38,8 @@ class Core(wiring.Component):
     After reset the core is `clearing` its memories, a word of each on every clock, and soon holds up its input.
     """
 
-    def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
-        self._config, self._fabric = config, fabric
+    def __init__(self, config: Config, fabric: Fabric = FAST, registers: dict[str, Register] = REGISTERS) -> None:
+        self._config, self._fabric, self._registers = config, fabric, registers
         super().__init__(
             {
                 "i": In(stream.Signature(INPUT_WORD)),  # events, times and flushes
@@ -71,10 +71,10 @@ class Core(wiring.Component):
             "decay": Table(DECAY_TABLE, decay_write(config)),
             "allowances": Table(ALLOWANCE_TABLE, allowance_write(config)),
         }
-        m.submodules.registers = registers = RegisterBank(config, REGISTERS, tables)
+        m.submodules.registers = registers = RegisterBank(config, self._registers, tables)
         wiring.connect(m, wiring.flipped(self.bus), registers.bus)
         wiring.connect(m, registers.pixel_leak, refractory.pixel_leak)
         wiring.connect(m, registers.decay, convolution.decay)
         wiring.connect(m, registers.allowances, convolution.allowances)
-        connect_registers(m, registers, REGISTERS.values(), *blocks)
+        connect_registers(m, registers, self._registers.values(), *blocks)
         return m

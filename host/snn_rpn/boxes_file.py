@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from snn_rpn.support.errors import naming
 from snn_rpn.support.tables import Table, whole_numbers
+from snn_rpn_model.spec.clustering import NO_ID
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, BOX_FIELDS, Boxes
 
@@ -22,6 +23,9 @@ REQUIRED = ("frame", *"xywh")
 MOT_PLACES = {"frame": 0} | {field.name: field.mot_column for field in BOX_FIELDS if field.mot_column is not None}
 MOT_OFFSETS = {"frame": 0} | {field.name: field.mot_offset for field in BOX_FIELDS}
 MOT_WIDTHS = (9, 10)
+MOT_UNUSED = -1
+MOT_CLASS_PLACE = 7  # unused in our files; where it is not, the columns after it hold no velocity
+VELOCITY = ("vx", "vy")
 JSON_START = rb"(\xef\xbb\xbf)?[\s\[]*\{"  # of an array too, which then gets the message for JSON
 
 
@@ -33,6 +37,7 @@ def read_boxes(path: Path | str) -> Boxes:
         else:
             columns = _table_columns(Table(file, ALIASES, REQUIRED))
         boxes = np.zeros(len(columns["frame"]), BOX)
+        boxes["id"] = NO_ID
         for name, values in columns.items():
             boxes[name] = whole_numbers(values, name, BOX[name]) if BOX[name].kind == "i" else values
         if (boxes["w"] < 0).any() or (boxes["h"] < 0).any():
@@ -45,7 +50,17 @@ def _table_columns(table: Table) -> dict[str, NDArray]:
         return table.read(table.columns())
     if table.first_row and table.width not in MOT_WIDTHS:
         raise UserError(f"there is no header, such as {','.join(FIELDS)}, and these are not MOTChallenge rows")
-    return {name: values - MOT_OFFSETS[name] for name, values in table.read(MOT_PLACES).items()}
+    places = MOT_PLACES | {"class": MOT_CLASS_PLACE}
+    return _from_mot(table.read({name: place for name, place in places.items() if place < (table.width or math.inf)}))
+
+
+def _from_mot(columns: dict[str, NDArray]) -> dict[str, NDArray]:
+    vx, vy = columns.pop("vx"), columns.pop("vy", None)
+    is_ours = columns.pop("class") == MOT_UNUSED
+    if vy is not None:
+        is_given = is_ours & ((vx != MOT_UNUSED) | (vy != MOT_UNUSED))
+        columns |= {"vx": np.where(is_given, vx, 0), "vy": np.where(is_given, vy, 0)}
+    return {name: values - MOT_OFFSETS[name] for name, values in columns.items()}
 
 
 def _json_columns(lines: Iterable[str]) -> dict[str, NDArray]:
@@ -77,9 +92,10 @@ def _csv_line(box: dict[str, float]) -> str:
 
 
 def _mot_line(box: dict[str, float]) -> str:
-    columns = ["-1"] * max(MOT_WIDTHS)
+    columns = [str(MOT_UNUSED)] * max(MOT_WIDTHS)
     for name, place in MOT_PLACES.items():
-        columns[place] = str(box[name] + MOT_OFFSETS[name])
+        if name not in VELOCITY or box["id"] != NO_ID:
+            columns[place] = str(box[name] + MOT_OFFSETS[name])
     return ",".join(columns)
 
 

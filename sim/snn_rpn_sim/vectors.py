@@ -46,7 +46,7 @@ def make_vectors(
     packets, boxes = [], [np.empty(0, BOX)]
     for frame, proposals in _closed_frames(config, origin_us, words):
         boxes.append(clustering.feed(proposals))
-        records = encode_boxes(boxes[-1]) if sends_boxes else encode_proposals(config, proposals)
+        records = encode_boxes(config, boxes[-1]) if sends_boxes else encode_proposals(config, proposals)
         packets.append([*records.ravel().tolist(), frame])
     outside = [word.x >= config.width or word.y >= config.height for word in words if word.kind == Kind.EVENT]
     registers = {"origin_us": origin_us % 2**32, "events": len(outside), "dropped": sum(outside)}

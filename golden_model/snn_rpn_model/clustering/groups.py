@@ -23,6 +23,7 @@ from snn_rpn_model.spec.clustering import (
     EVEN_ODDS_WINDOWS,
     FULL_SCORE,
     MAX_CUT_DEPTH,
+    NO_ID,
     REJECTIONS,
     STRONG_QUARTERS,
     STRONG_WINDOWS,
@@ -126,6 +127,7 @@ def unite_windows(layer: Layer, settings: Settings, group: Group, rejected: np.v
     box["w"] = min(group.last[X] * layer.stride + layer.window, layer.width) - box["x"]
     box["h"] = min(group.last[Y] * layer.stride + layer.window, layer.height) - box["y"]
     box["score"] = FULL_SCORE * group.size // (group.size + EVEN_ODDS_WINDOWS)
+    box["id"], box["vx"], box["vy"] = NO_ID, 0, 0
     if box["w"] * box["h"] >= settings.min_area:
         return True
     places = (group.last[X] - group.first[X] + 1) * (group.last[Y] - group.first[Y] + 1)

@@ -52,6 +52,7 @@ TRACK = np.dtype(
         ("start", CORNERS),  # where its present journey began
         ("seen", CORNERS),  # this frame's piece, if `spikes` is not 0
         ("velocity", np.int32, 2),  # per frame
+        ("id", np.int32),  # NO_ID until it is first shown
         ("spikes", np.int32),
         ("evidence", np.int32),  # a running mean of `spikes` when seen, times EVIDENCE_FRAMES
         ("life", np.int32),  # frames that it may still go unseen
@@ -70,6 +71,7 @@ TOTALS = np.dtype(
         ("pieces_found", np.int64),  # in this frame
         ("piece_count", np.int64),  # of those, the ones kept
         ("track_count", np.int64),
+        ("last_id", np.int64),
         ("frame", np.int64),  # the last that had a piece
         ("rejected", REJECTED),  # in all frames
     ],

@@ -19,6 +19,8 @@ from snn_rpn_model.spec.clustering import (
     FULL_SCORE,
     LIFE_PER_SIGHTING,
     LIFE_TO_SHARE,
+    MAX_ID,
+    NO_ID,
     ONE,
     OUTWARD_SHIFT,
     PAIR_HEIGHT,
@@ -295,6 +297,7 @@ def update_track(layer: Layer, settings: Settings, track: np.void) -> None:
 def begin_track(settings: Settings, track: np.void, piece: np.void) -> None:
     track["box"] = track["start"] = piece["box"]
     track["velocity"][X] = track["velocity"][Y] = 0
+    track["id"] = NO_ID
     track["spikes"] = piece["spikes"]
     track["evidence"] = piece["spikes"] * FIRST_EVIDENCE_FRAMES
     track["life"] = min(LIFE_PER_SIGHTING, settings.memory_frames)
@@ -314,8 +317,9 @@ def whole_pixels(layer: Layer, track: np.void, axis: int) -> tuple[int, int]:
 
 
 @kernel
-def report_box(layer: Layer, settings: Settings, track: np.void, rejected: np.void, box: np.void) -> bool:
+def report_box(layer: Layer, settings: Settings, track: np.void, totals: np.void, box: np.void) -> bool:
     """Fills in the box, and tells whether it is to be shown. If not, it counts for the rule that rejects it."""
+    rejected = totals["rejected"]
     evidence, enough = track["evidence"], EVIDENCE_FRAMES * settings.min_spikes
     if not track["spikes"]:
         return False
@@ -338,6 +342,9 @@ def report_box(layer: Layer, settings: Settings, track: np.void, rejected: np.vo
         rejected["min_density_strong"] += track["is_strong"]
         return False
     box["score"] = FULL_SCORE * evidence // (evidence + enough)
+    if track["id"] == NO_ID:
+        track["id"] = totals["last_id"] = totals["last_id"] + 1 if totals["last_id"] < MAX_ID else 1
+    box["id"], box["vx"], box["vy"] = track["id"], track["velocity"][X], track["velocity"][Y]
     return True
 
 
@@ -365,5 +372,5 @@ def follow_pieces(layer: Layer, settings: Settings, state: State, frame: int, bo
     totals["track_count"], totals["frame"] = track_count, frame
     count = 0
     for index in range(track_count):
-        count += report_box(layer, settings, tracks[index], totals["rejected"], boxes[count])
+        count += report_box(layer, settings, tracks[index], totals, boxes[count])
     return count

@@ -11,6 +11,8 @@ X, Y = 0, 1
 FRACTION_BITS = 8  # of a share, and of a position in pixels
 ONE = 1 << FRACTION_BITS
 FULL_SCORE = 100
+NO_ID = -1  # of a box that belongs to no track
+MAX_ID = 2**30 - 1  # after which ids start again from 1
 EVEN_ODDS_WINDOWS = 2  # a union of this many windows gets half of the full score
 
 MAX_CUT_DEPTH = 3  # bounds the work: a group gives at most eight pieces

@@ -65,7 +65,7 @@ def _state_bits(config: Config) -> int:
 
 # fmt: off
 REGISTERS = register_table(
-    Register("identity", 0, Role.CONSTANT, "The text SRP1", value=lambda _: IDENTITY),
+    Register("identity", 0, Role.CONSTANT, "The text SRP1, or SRP2 with a soft-core", value=lambda _: IDENTITY),
     Register("build_hash", 1, Role.CONSTANT, "CRC-32 of the build parameters", value=build_hash),
     Register("sensor", 2, Role.CONSTANT, "Height in bits 31:16, width in 15:0",
              value=lambda c: c.height << 16 | c.width),

@@ -10,8 +10,17 @@ from numpy.typing import NDArray
 from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS, REJECTIONS, Setting
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX_CODES, BOX_FIELDS, Boxes, BoxField, boxes_from_codes
-from snn_rpn_model.spec.registers import Register, Role, register_table, with_role
+from snn_rpn_model.spec.registers import REGISTERS, Register, Role, register_table, with_role
 from snn_rpn_model.spec.words import OUTPUT_BITS, unwrap
+
+# A driver checks it first, so it changes whenever a box's words do.
+SOFTCORE_IDENTITY = int.from_bytes(b"SRP2", "big")
+
+
+def core_registers(sends_boxes: bool) -> dict[str, Register]:
+    """`REGISTERS`, with the identity of that kind of build."""
+    identity = replace(REGISTERS["identity"], value=lambda _: SOFTCORE_IDENTITY)
+    return REGISTERS | {"identity": identity} if sends_boxes else REGISTERS
 
 
 def on_softcore(config: Config) -> Config:
@@ -73,11 +82,11 @@ BOX_SLOTS = tuple(_box_slots())
 BOX_WORDS = BOX_SLOTS[-1].word + 1
 
 
-def encode_boxes(boxes: Boxes) -> NDArray[np.uint32]:
+def encode_boxes(config: Config, boxes: Boxes) -> NDArray[np.uint32]:
     """A row of words for each, as a soft-core sends them."""
     records = np.zeros((len(boxes), BOX_WORDS), np.int64)
     for slot in BOX_SLOTS:
-        codes = np.round(boxes[slot.field.name] * slot.field.scale).astype(np.int64)
+        codes = slot.field.codes(boxes[slot.field.name], config.frame_us)
         records[:, slot.word] |= (codes & slot.mask) << slot.shift
     return records.astype(np.uint32)
 

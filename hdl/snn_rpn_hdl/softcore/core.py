@@ -11,6 +11,7 @@ from snn_rpn_hdl.registers import share_bus
 from snn_rpn_hdl.softcore.clusterer import Clusterer
 from snn_rpn_hdl.softcore.processor import Firmware
 from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.softcore import core_registers
 
 
 class SoftCore(wiring.Component):
@@ -21,7 +22,8 @@ class SoftCore(wiring.Component):
     """
 
     def __init__(self, config: Config, firmware: Firmware, fabric: Fabric = FAST) -> None:
-        self._core, self._clusterer = Core(config, fabric), Clusterer(config, firmware)
+        self._core = Core(config, fabric, core_registers(sends_boxes=True))
+        self._clusterer = Clusterer(config, firmware)
         super().__init__(
             {
                 **self._core.signature.members,

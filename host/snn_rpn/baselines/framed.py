@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from snn_rpn_model.pipeline import blocks_of
+from snn_rpn_model.spec.clustering import NO_ID
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, Boxes, Events, time_marker
 from snn_rpn_model.spikes import Spikes
@@ -43,9 +44,10 @@ class Framed(ABC):
         """Nothing needs releasing."""
 
     def _boxes(self, found: Rectangles) -> Boxes:
-        """Neither method ranks its boxes, so each has a score of 1."""
+        """Neither method ranks its boxes, so each has a score of 1. They have no ids or velocities."""
         frame_us = self._config.frame_us
         boxes = np.zeros(len(found), BOX)
         boxes["frame"], boxes["x"], boxes["y"], boxes["w"], boxes["h"] = np.reshape(found, (-1, 5)).T
         boxes["t_us"], boxes["score"] = self._origin_us + (boxes["frame"] - 1) * frame_us, 1
+        boxes["id"] = NO_ID
         return boxes

@@ -11,7 +11,7 @@ from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.link import LINK_REGISTERS, WordSorter, read_command, write_command
 from snn_rpn_model.spec.presets import PRESETS, preset
 from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, Role, build_hash, register_writes, with_role
-from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, softcore_writes
+from snn_rpn_model.spec.softcore import SOFTCORE_IDENTITY, SOFTCORE_REGISTERS, softcore_writes
 from snn_rpn_model.spec.words import unwrap
 
 Frame = NDArray[np.uint32]
@@ -24,8 +24,8 @@ class Session:
         self.transport, self._config = transport, config
         self._words = WordSorter()
         self._replies_due = 0
-        self._check_build()
         self.sends_boxes = self.read(SOFTCORE_REGISTERS["sends_boxes"].address) == [1]
+        self._check_build()
         registers = REGISTERS | LINK_REGISTERS | (SOFTCORE_REGISTERS if self.sends_boxes else {})
         self._counters = with_role(registers, Role.COUNTER)
         self._counts = {counter.name: 0 for counter in self._counters}
@@ -69,8 +69,8 @@ class Session:
     def _check_build(self) -> None:
         config, name = self._config, self.transport.name
         identity, built, sensor = self.read(*(REGISTERS[key].address for key in ("identity", "build_hash", "sensor")))
-        if identity != IDENTITY:
-            raise UserError(f"{name}: the board's identity is {identity:#x}, not {IDENTITY:#x}; build it again")
+        if identity != (wanted := SOFTCORE_IDENTITY if self.sends_boxes else IDENTITY):
+            raise UserError(f"{name}: the board's identity is {identity:#x}, not {wanted:#x}; build it again")
         if built in _hashes(config):
             return
         height, width = divmod(sensor, 2**16)

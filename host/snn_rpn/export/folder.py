@@ -91,7 +91,7 @@ def _vector_files(ip: Ip, vectors: Vectors) -> dict[str, list[str]]:
     input_digits = axi.INPUT_BITS[ip.input_format] // 4
     outputs = [(n == len(packet), word) for packet in vectors.packets for n, word in enumerate(packet, 1)]
     names = ["frame", *(field.name for field in formats.BOX_FIELDS)]
-    row = ",".join(["{}", *(f"{{:.{field.decimals}f}}" for field in formats.BOX_FIELDS)])
+    row = ",".join(["{}", *(f"{{:.{field.decimals(ip.config.frame_us)}f}}" for field in formats.BOX_FIELDS)])
     return {
         "settings.mem": [f"{offset:04x}{value:08x}" for offset, value in ip.writes],
         "input.mem": [f"{word:0{input_digits}x}" for word in vectors.inputs[:-1]],

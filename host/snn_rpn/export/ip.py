@@ -7,7 +7,7 @@ from snn_rpn_model.spec.axi import AXI_REGISTERS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.registers import REGISTERS, Register, register_writes
-from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, softcore_writes
+from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, core_registers, softcore_writes
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,12 @@ class Ip:
 
     @property
     def registers(self) -> list[Register]:
-        return [*(REGISTERS | AXI_REGISTERS | (SOFTCORE_REGISTERS if self.sends_boxes else {})).values()]
+        clustering = SOFTCORE_REGISTERS if self.sends_boxes else {}
+        return [*(core_registers(self.sends_boxes) | AXI_REGISTERS | clustering).values()]
+
+    @property
+    def identity(self) -> int:
+        return core_registers(self.sends_boxes)["identity"].value(self.config)
 
     @property
     def writes(self) -> list[tuple[int, int]]:

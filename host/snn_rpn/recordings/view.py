@@ -52,8 +52,10 @@ class View:
         return _project(events, self._sensor_places, np.uint64(self.sensor[0]))
 
     def restore(self, boxes: Boxes) -> Boxes:
-        """From the network's pixels to the sensor's."""
+        """From the network's pixels to the sensor's. Those are of the flipped sensor, so a flip changes no sign."""
         boxes = boxes.copy()
+        for velocity in {"vx", "vy"}.intersection(boxes.dtype.names or ()):
+            boxes[velocity] = (boxes[velocity] * self.binning).round(6)  # or 3 times 0.1 is written with 17 digits
         for corner, side, start, length in self._axes:
             boxes[side] = (
                 np.minimum((boxes[corner] + boxes[side]) * self.binning, length) - boxes[corner] * self.binning

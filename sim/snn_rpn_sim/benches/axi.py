@@ -10,6 +10,7 @@ from cocotb.triggers import ClockCycles, RisingEdge, gather
 
 from snn_rpn_model.spec.axi import AXI_REGISTERS, EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
 from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, SETTINGS
+from snn_rpn_model.spec.softcore import SOFTCORE_IDENTITY, core_registers
 from snn_rpn_model.spec.words import Kind
 from snn_rpn_sim.axi_testbench import ADDRESSES, CLOCK_STEPS, AxiTestbench
 from snn_rpn_sim.scenarios import SCENARIOS, Scenario, Word
@@ -68,7 +69,7 @@ async def runs_from_reset_on_a_clock_that_starts_anywhere(dut: Any) -> None:
     sending = cocotb.start_soon(bench.send(vectors.inputs))
     assert not await bench.status("ready") and not await bench.status("started") and not dut.s_axis_tready.value
     while not sending.done():
-        assert await bench.read("identity") == IDENTITY
+        assert await bench.read("identity") == (SOFTCORE_IDENTITY if bench.sends_boxes else IDENTITY)
     await bench.expect(vectors)
     assert await bench.status("ready") and await bench.status("started")
 
@@ -139,7 +140,8 @@ async def the_flush_register_keeps_its_place_in_the_stream(dut: Any) -> None:
 @test
 async def registers_take_whole_writes_and_only_while_stopped(dut: Any) -> None:
     bench = await powered_up(dut, "registers")
-    expected = {name: register.value(bench.config) for name, register in (REGISTERS | AXI_REGISTERS).items()}
+    registers = core_registers(bench.sends_boxes) | AXI_REGISTERS
+    expected = {name: register.value(bench.config) for name, register in registers.items()}
     del expected["status"]
 
     async def check(refused: bool) -> None:
@@ -160,6 +162,6 @@ async def registers_take_whole_writes_and_only_while_stopped(dut: Any) -> None:
     values = {register.name: bench.random.getrandbits(32) for register in SETTINGS}
     writes = gather(*(bench.write(name, value) for name, value in values.items()))
     _, identities = await gather(writes, gather(*(bench.read("identity") for _ in values)))
-    assert set(identities) == {IDENTITY}
+    assert set(identities) == {expected["identity"]}
     expected |= {name: value % 2 ** REGISTERS[name].bits(bench.config) for name, value in values.items()}
     await check(refused=True)

@@ -17,6 +17,7 @@ void follow_with_full_tracks(snn_clustering *c, const snn_settings *settings, ui
         track->box = track->start = box;
         track->velocity[X] = track->velocity[Y] = track->trusted_frames = 0;
         track->life = 64;
+        track->id = NO_ID;
         track->evidence = EVIDENCE_FRAMES * settings->min_spikes;
     }
     for (int32_t n = 0; UNCLAIMED && n < c->piece_count; n++) {

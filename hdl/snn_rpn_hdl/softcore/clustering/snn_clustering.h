@@ -62,6 +62,7 @@ typedef struct {
     snn_corners start;   /* where its present journey began */
     snn_corners seen;    /* this frame's piece, if `spikes` is not 0 */
     int32_t velocity[2]; /* per frame */
+    int32_t id;          /* NO_ID until it is first shown */
     int32_t spikes;
     int32_t evidence;       /* a running mean of `spikes` when seen, times EVIDENCE_FRAMES */
     int32_t misfit;         /* the distance from `seen` to `box`, if it may host */
@@ -76,7 +77,7 @@ struct snn_clustering {
     snn_rejected rejected;
     int32_t fired_count;
 #if SNN_BINS
-    int32_t pieces_found, piece_count, track_count;
+    int32_t pieces_found, piece_count, track_count, last_id;
     uint32_t frame; /* the last that had a piece */
     /* Only these pointers move. Those past the count lead to free slots. */
     snn_piece *pieces[SNN_MAX_OBJECTS];

@@ -8,7 +8,7 @@ void snn_clustering_reset(snn_clustering *c) {
     c->fired_count = 0;
     for (uint32_t place = 0; place < sizeof c->fired; place++) c->fired[place] = 0;
 #if SNN_BINS
-    c->track_count = 0;
+    c->track_count = c->last_id = 0;
     c->frame = 0;
     for (int32_t n = 0; n < SNN_MAX_OBJECTS; n++) c->pieces[n] = &c->piece_slots[n];
     for (int32_t n = 0; n < 2 * SNN_MAX_OBJECTS; n++) c->tracks[n] = &c->track_slots[n];
@@ -83,6 +83,7 @@ static void unite_windows(const snn_group *group, const snn_settings *settings, 
     box.w = least(group->last[X] * SNN_STRIDE + SNN_WINDOW, SNN_WIDTH) - box.x;
     box.h = least(group->last[Y] * SNN_STRIDE + SNN_WINDOW, SNN_HEIGHT) - box.y;
     box.score = FULL_SCORE * group->size / (group->size + EVEN_ODDS_WINDOWS);
+    box.id = NO_ID;
     if (box.w * box.h >= settings->min_area) {
         sink(context, &box);
         return;

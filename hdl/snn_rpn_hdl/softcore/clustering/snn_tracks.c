@@ -247,6 +247,7 @@ static void update_track(snn_track *track, const snn_settings *settings) {
 static void begin_track(snn_track *track, const snn_piece *piece, const snn_settings *settings) {
     track->box = track->start = piece->box;
     track->velocity[X] = track->velocity[Y] = 0;
+    track->id = NO_ID;
     track->spikes = piece->spikes;
     track->evidence = piece->spikes * FIRST_EVIDENCE_FRAMES;
     track->life = (uint8_t)least(LIFE_PER_SIGHTING, settings->memory_frames);
@@ -263,8 +264,9 @@ static inline void whole_pixels(const snn_track *track, int axis, int32_t *start
 }
 
 /* Gives the box, or counts it for the rule that rejects it. */
-static void report_box(const snn_track *track, const snn_settings *settings, snn_rejected *rejected,
-                       snn_box_sink *sink, void *context) {
+static void report_box(snn_clustering *c, snn_track *track, const snn_settings *settings, snn_box_sink *sink,
+                       void *context) {
+    snn_rejected *rejected = &c->rejected;
     int32_t evidence = track->evidence, enough = EVIDENCE_FRAMES * settings->min_spikes;
     if (!track->spikes) return;
     if (evidence < enough && !track->trusted_frames) {
@@ -292,6 +294,8 @@ static void report_box(const snn_track *track, const snn_settings *settings, snn
         return;
     }
     box.score = (int32_t)((snn_wide)FULL_SCORE * evidence / (evidence + enough));
+    if (track->id == NO_ID) track->id = c->last_id = c->last_id < MAX_ID ? c->last_id + 1 : 1;
+    box.id = track->id, box.vx = track->velocity[X], box.vy = track->velocity[Y];
     sink(context, &box);
 }
 
@@ -310,7 +314,7 @@ void snn_follow_pieces(snn_clustering *c, const snn_settings *settings, uint32_t
         if (c->tracks[n]->spikes) update_track(c->tracks[n], settings);
     for (int32_t n = 0; n < c->piece_count; n++)
         if (c->pieces[n]->spikes) begin_track(c->tracks[c->track_count++], c->pieces[n], settings);
-    for (int32_t n = 0; n < c->track_count; n++) report_box(c->tracks[n], settings, &c->rejected, sink, context);
+    for (int32_t n = 0; n < c->track_count; n++) report_box(c, c->tracks[n], settings, sink, context);
 }
 
 #endif
