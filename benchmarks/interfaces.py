@@ -5,8 +5,10 @@ when they are named: build, regress, demo and paper.
 """
 
 import io
+import shutil
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
@@ -16,7 +18,7 @@ from timeit import repeat
 
 import click
 
-from snn_rpn import detect, open_recording, preset
+from snn_rpn import box_events, box_patches, detect, open_recording, preset, write_dataset
 from snn_rpn.baselines import BASELINES
 from snn_rpn.board import board_backend
 from snn_rpn.boxes_file import BoxWriter, read_boxes
@@ -37,6 +39,7 @@ LONG = {
     "demo": "demo --no-bitstream --sensor {sensor} -o shown",
     "paper": "paper scene.npz labels.txt -o figures",
 }
+DATASET = "dataset"  # cleared before each run, since a dataset replaces nothing
 Feature = tuple[Callable[[], object] | None, str]  # its documented call, if it has one, and its command
 
 
@@ -52,6 +55,10 @@ def features(spec: SceneSpec) -> dict[str, Feature]:
     def evaluate() -> object:
         return score(read_boxes(Path("boxes.csv")), read_labels(Path("labels.txt")))
 
+    def dataset(layout: str) -> Feature:
+        call = partial(write_dataset, scene.events, config, DATASET, format=layout)
+        return call, f"dataset scene.npz --format {layout} -o {DATASET}"
+
     return {
         "read": (lambda: open_recording("scene.npz").read(), "info scene.npz"),
         "detect": (found, "detect scene.npz"),
@@ -64,6 +71,10 @@ def features(spec: SceneSpec) -> dict[str, Feature]:
         ),
         "write": (lambda: BoxWriter(io.StringIO()).write(boxes), "detect scene.npz -o out.csv"),
         **{kind: (partial(draw, Path(f"out.{kind}")), f"render scene.npz -o out.{kind}") for kind in ("png", "mp4")},
+        "explain": (partial(draw, Path("out.mp4"), explain=True), "render scene.npz --explain -o out.mp4"),
+        "crops": (lambda: deque(box_events(scene.events, config), 0), ""),
+        "arrays": (lambda: deque(box_patches(scene.events, config), 0), ""),
+        **{layout: dataset(layout) for layout in ("coco", "yolo", "patches")},
         "evaluate": (evaluate, "evaluate boxes.csv labels.txt"),
         "tune": (None, "tune scene.npz labels.txt -o tuned.toml"),
         "report": (None, "report scene.npz"),
@@ -72,7 +83,8 @@ def features(spec: SceneSpec) -> dict[str, Feature]:
 
 
 def seconds(work: Callable[[], object] | None, runs: int) -> str:
-    return f"{min(repeat(work, repeat=runs, number=1)):.4g}" if work else ""
+    clear = partial(shutil.rmtree, DATASET, ignore_errors=True)
+    return f"{min(repeat(work, clear, repeat=runs, number=1)):.4g}" if work else ""
 
 
 @click.command(help=__doc__)
@@ -87,7 +99,7 @@ def main(names: tuple[str, ...]) -> None:
             for name in names or [name for name in known if name not in LONG]:
                 call, command = known[name]
                 words = command.format(sensor=f"{spec.width}x{spec.height}").split()
-                run = partial(subprocess.run, [program, *words], check=True, capture_output=True)
+                run = partial(subprocess.run, [program, *words], check=True, capture_output=True) if words else None
                 rows.setdefault(name, [name]).extend(seconds(work, 1 if name in LONG else 2) for work in (call, run))
     print(text_table([["seconds", "small, API", "command", "large, API", "command"], *rows.values()]))
 

@@ -1,4 +1,4 @@
-"""`detect`, `info` and `render`."""
+"""`detect` and `info`, and mistakes in any command that takes a recording."""
 
 import json
 import os
@@ -7,20 +7,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_array_equal
-from PIL import Image
 
 from recordings import FRAME_MS, SIZE, WRITERS, make_events, moving_square, shifted, write
 from snn_rpn import detect, preset
 from snn_rpn.baselines import BASELINES
 from snn_rpn.boxes_file import read_boxes
 from snn_rpn.cli import main
-from snn_rpn.pictures import painter
-from snn_rpn.pictures.frames import MAX_EMPTY_FRAMES, frames_of
 
 CONFIG = preset(width=SIZE[0], height=SIZE[1], frame_ms=FRAME_MS)
 CLEAN = moving_square()
@@ -214,48 +210,3 @@ def test_info():
     assert info.items() >= expected.items()
     assert "6,000" in run("info clip.npz").stdout
     assert json.loads(run(f"info {write(Path(), 'evt2.raw', CLEAN[:0])} --json").stdout)["duration_us"] == 0
-
-
-def test_pictures_hold_the_boxes_of_detect_and_cut_a_gap_short():
-    events = np.concatenate([CLEAN, shifted(CLEAN, 10**10)])
-    frames = list(frames_of(np.array_split(events, 7), CONFIG, None))
-    assert len(frames) == 20 + MAX_EMPTY_FRAMES
-    assert_array_equal(np.concatenate([frame.boxes for frame in frames]), detect(events, CONFIG))
-
-
-def test_a_png_draws_boxes_and_labels_in_their_places():
-    Path("labels.txt").write_text("3,1,11,21,30,40,1\n4,1,101,101,30,40,1\n")
-    run(f"render clip.npz -o a.png --frame 3 --labels labels.txt {FRAMES}")
-    picture = np.asarray(Image.open("a.png"))[painter.CAPTION_PX :]
-    left, right = picture[::2, : 2 * SIZE[0] : 2], picture[::2, -2 * SIZE[0] :: 2]
-
-    def extent(is_coloured):
-        y, x = np.nonzero(is_coloured)
-        return x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1
-
-    boxes, events = detect(CLEAN, CONFIG), CLEAN[CLEAN["t"] // CONFIG.frame_us == 2]
-    assert [extent(right == painter.BOX)] == boxes[boxes["frame"] == 3][list("xywh")].tolist()
-    assert extent(right == painter.TRUTH) == (10, 20, 30, 40)
-    assert set(zip(*np.nonzero(left), strict=True)) == set(events[["y", "x"]].tolist())
-
-
-@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "h264"), ("a.gif", "gif")])
-def test_a_film_has_every_frame_at_its_true_speed_and_colours(name, codec):
-    run(f"render clip.npz -o {name} --frame-ms 40 --sensor 481x181")
-    run("render clip.npz -o a.png --frame 5 --frame-ms 40 --sensor 481x181")
-    with av.open(name) as film:
-        frames = list(film.decode(video=0))
-        assert film.streams.video[0].codec_context.name == codec
-    assert [round(frame.time, 3) for frame in frames] == [0, 0.04, 0.08, 0.12, 0.16]
-    still = np.asarray(Image.open("a.png").convert("RGB"), int)
-    assert np.abs(frames[-1].to_ndarray(format="rgb24") - still).mean() < 3
-
-
-def test_render_warns_of_the_events_that_it_drops(caplog):
-    run("render clip.npz -o a.png --origin-us 100000")
-    assert f"before frame 1: {(CLEAN['t'] < 100_000).sum():,}" in caplog.text
-
-
-def test_no_events_still_make_a_film():
-    run(f"render {write(Path(), 'evt2.raw', CLEAN[:0])} -o a.gif")
-    assert Image.open("a.gif").n_frames == 1

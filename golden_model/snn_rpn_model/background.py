@@ -44,6 +44,13 @@ def new_background(config: Config, places: int) -> Background:
     return Background(np.zeros(1, SENSOR), habits, np.zeros(places, np.uint8), thresholds, threshold_levels, rules)
 
 
+def levels_by_place(background: Background) -> NDArray[np.int64]:
+    """Each neuron's background, as `plain.background.Background.level` gives it."""
+    levels = np.zeros(len(background.grades), np.int64)
+    levels[background.habits["place"]] = background.habits["background"]
+    return np.maximum(levels, background.sensor[0]["median"])
+
+
 @lru_cache
 def _constants(config: Config) -> tuple[NDArray, NDArray[np.uint32], NDArray[np.int64], Rules]:
     poll, shift = spec.poll(config), spec.level_shift(config)

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from snn_rpn_model.background import Background, end_frame, learn, new_background
+from snn_rpn_model.background import Background, end_frame, learn, levels_by_place, new_background
 from snn_rpn_model.branchless import choose
 from snn_rpn_model.spec.background import GRADE_SHIFT
 from snn_rpn_model.spec.config import Config
@@ -35,6 +35,11 @@ class Convolution:
     @property
     def saturated_frames(self) -> int:
         return int(self._background.sensor[0]["saturated_frames"]) if self._background else 0
+
+    def background_levels(self) -> NDArray[np.int64] | None:
+        if not self._background:
+            return None
+        return levels_by_place(self._background)[:-1].reshape(-1, self._pitch)[:-1, :-1]  # without the spares
 
     def feed(self, inputs: Spikes) -> Spikes:
         layer = (self._neurons, self._pitch, self._decay, *self._codes, self._background)

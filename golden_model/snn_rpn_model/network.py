@@ -2,6 +2,8 @@
 
 from functools import reduce
 
+from numpy.typing import NDArray
+
 from snn_rpn_model.convolution import Convolution
 from snn_rpn_model.pipeline import SHORT_EVENTS, Stage, blocks_of, run_stages
 from snn_rpn_model.plain import COUNTERS
@@ -30,6 +32,10 @@ class Network:
     def stages(self) -> list[Stage]:
         """From events to proposals."""
         return [self._admit, self._filter, self._convolve, self._propose]
+
+    def background_levels(self) -> NDArray | None:
+        """A copy of each neuron's background, by row and column; None if the configuration learns none."""
+        return self._convolution.background_levels()
 
     def feed(self, events: Events) -> Proposals:
         if len(events) <= SHORT_EVENTS:

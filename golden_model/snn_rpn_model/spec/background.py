@@ -51,6 +51,11 @@ def level_shift(config: Config) -> int:
     return max((config.window**2 - 1).bit_length() + FRACTION_BITS - LEVEL_BITS, 0)
 
 
+def hz_per_level(config: Config) -> float:
+    """The spikes a second, from each pixel of a window, that hold its neuron one level higher."""
+    return _spikes_per_level(config) / config.window**2 / (config.tau_g_ms / 1000)
+
+
 def learning_visits(config: Config) -> int:
     """The steady visits after which a neuron's own level counts as its background; 0 for never."""
     round_us = config.neurons / poll(config).visits * config.tick_us

@@ -127,7 +127,7 @@ def _annotation(number: int, box: np.void, region: Region) -> dict[str, object]:
         "iscrowd": 0,
         "segmentation": [],
         "score": fields["score"],
-        "track_id": fields.get("id", -1),
+        "track_id": fields["id"],
     }
 
 

@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,7 +59,7 @@ class Block(NamedTuple):
 
 
 class Stream:
-    """Its events are sane, flipped and masked, and in the sensor's pixels. `view` leads on to the network's."""
+    """Its events are sane, flipped and masked, and in the sensor's pixels. `network_view` leads on to the network's."""
 
     def __init__(self, source: Source, config: Config, origin_us: int | None) -> None:
         self.config = config
@@ -76,6 +77,7 @@ class Stream:
         else:
             size = (config.width, config.height)
             self.name, self.view, chunks = None, View(size, False, False, (0, 0, *size), (), 1), _chunks_of(source)
+        self.network_view = replace(self.view, flip_x=False, flip_y=False, masks=())
         self._sanitiser = Sanitiser(*self.view.sensor, origin_us=origin_us)
         sane = filter(len, self._sanitiser.clean(block for chunk in chunks for block in blocks_of(chunk)))
         first = list(itertools.islice(sane, 1))

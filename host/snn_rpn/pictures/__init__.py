@@ -1,51 +1,110 @@
-"""Input events beside the denoised spikes and their boxes: the paper's Figure 1."""
+"""Films and pictures of a recording: its objects, or each step that leads to them."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from PIL import Image
+
+from snn_rpn.frames import Frames, Source
 from snn_rpn.output import whole_file
-from snn_rpn.pictures.frames import Frame, frames_of
+from snn_rpn.pictures.explainer import Explainer
+from snn_rpn.pictures.insight import explained
+from snn_rpn.pictures.overlay import Overlay
 from snn_rpn.pictures.painter import Painter
+from snn_rpn.pictures.shots import Shot, shots_of, with_gaps
 from snn_rpn.support.interrupts import safe_interrupts
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.formats import Events, Labels
+from snn_rpn_model.spec.formats import BOX, Boxes, Labels
+
+__all__ = ["draw_frame", "draw_frames", "render"]
 
 
 @safe_interrupts()
 def render(
-    chunks: Iterable[Events],
+    chunks: Source,
     config: Config,
     path: Path | str,
     labels: Labels | None = None,
     origin_us: int | None = None,
     frame: int | None = None,
+    **options: Any,
 ) -> None:
-    """Writes MP4, GIF or PNG, by the suffix. A PNG shows `frame`, or else the one with the most area in boxes."""
+    """Writes MP4, GIF or PNG, by the suffix. A PNG shows `frame`, or else the one with the most area in boxes.
+
+    `chunks` may also be a recording, or one array of events. The options are those of `draw_frames`.
+    """
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix not in (".mp4", ".gif", ".png"):
         raise UserError(f"{path} must end in .mp4, .gif or .png")
     if frame is not None and suffix != ".png":
         raise UserError("only a .png shows one frame; for a part of a film, give --start and --stop")
-    painter = Painter(config, labels)
-    frames = frames_of(chunks, config, origin_us)
     with whole_file(path) as draft:
+        painter, shots = _prepare(chunks, config, labels=labels, origin_us=origin_us, **options)
         if suffix == ".png":
-            painter.paint(max(frames, key=_interest) if frame is None else _numbered(frames, frame)).save(draft, "PNG")
+            painter.paint(_chosen(shots, frame)).save(draft, "PNG")
         else:
             from snn_rpn.pictures.film import write_film
 
-            write_film(map(painter.paint, frames), draft, config.frame_us)
+            write_film(map(painter.paint, shots), draft, config.frame_us)
 
 
-def _interest(frame: Frame) -> tuple[int, int]:
-    return (frame.boxes["w"] * frame.boxes["h"]).sum(), len(frame.events)
+@safe_interrupts()
+def draw_frame(source: Source, config: Config, frame: int | None = None, **options: Any) -> Image.Image:
+    """That frame, or else the one with the most area in boxes, as `draw_frames` gives it. A notebook shows it."""
+    painter, shots = _prepare(source, config, **options)
+    return _image(painter, _chosen(shots, frame))
 
 
-def _numbered(frames: Iterable[Frame], number: int) -> Frame:
-    for frame in itertools.takewhile(lambda frame: frame.number <= number, frames):
-        if frame.number == number:
-            return frame
+def draw_frames(source: Source, config: Config, **options: Any) -> Iterator[Image.Image]:
+    """Each frame of the film as an RGB image, with its number in `info["frame"]`.
+
+    The options are `boxes` to draw in place of the network's, `labels`, `explain` and `origin_us`.
+    """
+    painter, shots = _prepare(source, config, **options)
+    return (_image(painter, shot) for shot in shots)
+
+
+def _prepare(
+    source: Source,
+    config: Config,
+    *,
+    boxes: Boxes | None = None,
+    labels: Labels | None = None,
+    explain: bool = False,
+    origin_us: int | None = None,
+) -> tuple[Painter | Explainer, Iterator[Shot]]:
+    # To explain, the network runs here, a frame at a time.
+    frames = Frames(source, config, np.empty(0, BOX) if explain and boxes is None else boxes, origin_us)
+    overlay = Overlay(config.frame_us, labels, boxes is None or bool(boxes["vx"].any() or boxes["vy"].any()))
+    view, shown = frames.stream.view, with_gaps(frames.with_anything())
+    if not explain:
+        return Painter(view.region, overlay), shots_of(((frame, None) for frame in shown), config.frame_us)
+    pairs = explained(shown, frames.stream)
+    if boxes is None:
+        pairs = ((frame._replace(boxes=insight.boxes), insight) for frame, insight in pairs)
+    return Explainer(view, config, overlay), shots_of(pairs, config.frame_us)
+
+
+def _image(painter: Painter | Explainer, shot: Shot) -> Image.Image:
+    image = painter.paint(shot).convert("RGB")
+    image.info["frame"] = shot.frame.number
+    return image
+
+
+def _chosen(shots: Iterable[Shot], number: int | None) -> Shot:
+    if number is None:
+        return max(shots, key=_interest)
+    for shot in itertools.takewhile(lambda shot: shot.frame.number <= number, shots):
+        if shot.frame.number == number:
+            return shot
     raise UserError(f"frame {number} holds no events")
+
+
+def _interest(shot: Shot) -> tuple[int, int]:
+    _, events, boxes = shot.frame
+    return np.dot(boxes["w"].astype(np.int64), boxes["h"]) if len(boxes) else 0, len(events)

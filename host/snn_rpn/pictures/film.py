@@ -9,7 +9,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from snn_rpn.pictures.painter import PALETTE
+from snn_rpn.pictures.palette import PALETTE
 
 SHORTEST_FRAME_US = 20_000  # shorter frames play in slow motion; viewers refuse a faster GIF
 GIF_PALETTE = np.pad(np.insert(PALETTE, 0, 255, axis=1), ((0, 256 - len(PALETTE)), (0, 0)))  # as ARGB
