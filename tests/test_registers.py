@@ -17,8 +17,8 @@ from snn_rpn_model.spec.link import LINK_REGISTERS
 from snn_rpn_model.spec.registers import PIXEL_LEAK_TABLE, REGISTERS, Register, Role, register_table
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
 
-GAIN = Register("gain", 0x1F0, Role.SETTING, "", lambda _: 8)
-HITS = Register("hits", 0x1F1, Role.COUNTER, "")
+GAIN = Register("gain", 0xF0, Role.SETTING, "", lambda _: 8)
+HITS = Register("hits", 0xF1, Role.COUNTER, "")
 
 
 @pytest.fixture(autouse=True)

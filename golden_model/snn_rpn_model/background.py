@@ -99,13 +99,14 @@ def learn(background: Background, habits: NDArray, currents: NDArray) -> int:
 @njit(cache=True, inline="always")
 def _learn_habit(habit: np.void, seen: int, margin: int, median: int, full_streak: int) -> None:
     level = habit["level"]
-    change, busy = seen - level, seen > median + (margin >> 3)
+    change, busy = seen - level, seen > median + (margin >> 4)
     if habit["settled"]:
         gain = choose(busy, choose(change > margin, -1, np.int64(1)), np.int64(-MISS_COST))
         step = choose(seen < level >> 1, change >> 2, np.sign(change))
     else:
-        steady = abs(change) <= (margin + max(level - median, 0)) >> 1
-        gain = choose(busy & steady, 1, np.int64(-MISS_COST))
+        excess = max(level - median, 0)
+        swings = (excess > margin) & (abs(change) > (margin - (margin >> 2) + excess) >> 1)
+        gain = choose(swings, -MISS_COST, choose(busy, 1, np.int64(-1)))
         step = change >> 2
     level += step
     streak = min(max(habit["streak"] + gain, 0), full_streak)

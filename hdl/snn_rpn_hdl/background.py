@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 
 from snn_rpn_hdl.arithmetic import greater_of, pick, saturate
 from snn_rpn_hdl.fabric import Fabric
-from snn_rpn_hdl.learner import HABIT, Learner
+from snn_rpn_hdl.learner import HABIT, Learner, background_of
 from snn_rpn_hdl.memories import TABLE_LATENCY, table_lookup
 from snn_rpn_hdl.neurons import NeuronBank
 from snn_rpn_hdl.stages import Staged
@@ -16,7 +16,7 @@ from snn_rpn_model.spec.registers import allowance_words
 
 
 class EngineBackground:
-    """Beside one engine's bank: finds the `habit`, `background`, `threshold` and `least_count` of each of its items."""
+    """Beside one engine's bank: finds the `habit`, `threshold` and `least_count` of each of its items."""
 
     def __init__(self, pipe: StreamPipeline, config: Config, fabric: Fabric, number: int, bank: NeuronBank) -> None:
         self._pipe, self._config, self._number, self.bank = pipe, config, number, bank
@@ -27,9 +27,9 @@ class EngineBackground:
 
     def look_up(self, median: Value, floor: Value, table_write: wiring.PureInterface) -> None:
         pipe, config, habit = self._pipe, self._config, self.habit.at(self.habit.stage)
-        self.background = pipe.data(Mux(habit.settled & (habit.level > median), habit.level, median), self.habit.stage)
+        background = pipe.data(background_of(habit, median), self.habit.stage)
         grading = self.habit.stage.next()
-        grade = self.background.at(grading)[spec.GRADE_SHIFT :]
+        grade = background.at(grading)[spec.GRADE_SHIFT :]
         name, looked_up = f"allowances{self._number}", grading.after(TABLE_LATENCY)
         word = table_lookup(pipe.block, name, allowance_words(config), table_write, grade, pipe.advances)
         layout = data.StructLayout(
@@ -72,7 +72,6 @@ def connect_learner(
         learner.valid.eq(pick([(chosen.at(start), 1) for chosen in visits])),
         learner.seen.eq(saturate(current.at(start)[shift:], spec.LEVEL_BITS)),
         learner.habit.eq(visited([engine.habit for engine in engines]).at(start)),
-        learner.background.eq(visited([engine.background for engine in engines]).at(start)),
         learner.threshold.eq(saturate(threshold.at(start)[shift:], spec.THRESHOLD_BITS)),
     ]
     new_habit = pipe.data(learner.new_habit, learner.output_stage)

@@ -18,6 +18,7 @@ from snn_rpn_hdl.poll import Poll
 from snn_rpn_hdl.registers import allowance_write, decay_write, setting_ports
 from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import Token, window_token
+from snn_rpn_model.spec.alarms import ALARM_BITS
 from snn_rpn_model.spec.background import LEVEL_BITS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import decay_words
@@ -60,7 +61,7 @@ class Convolution(wiring.Component):
                 "allowances": In(allowance_write(config)),  # rewrites the table of thresholds by background
                 "clearing": Out(1, init=1),  # the sweep after reset is still under way
                 "background": Out(LEVEL_BITS),  # the median level of the neurons
-                "saturated_frames": Out(32),  # counts those in which the background left no room for objects
+                "saturated_frames": Out(ALARM_BITS),  # counts those in which the background left no room for objects
                 **setting_ports(config, "weight", "threshold", "lateral_weight", "learning_visits", "saturation_level"),
             }
         )
@@ -149,7 +150,7 @@ class Convolution(wiring.Component):
         """Each tick, the poll takes a few neurons through the engines to the learner."""
         m, config, dispatcher = pipe.m, self._config, self._dispatcher
         m.submodules.poll = poll = Poll(config)
-        m.submodules.learner = learner = Learner(config, start_stage=self._update_stage.next())
+        m.submodules.learner = learner = Learner(config, start_stage=self._update_stage.next_if_fast())
         wiring.connect(m, poll.visit, dispatcher.visit)
         m.d.comb += [
             poll.tick.eq(sweeper.tick),

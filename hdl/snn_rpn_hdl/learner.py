@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from snn_rpn_hdl.arithmetic import saturate, subtract_or_zero
 from snn_rpn_hdl.registers import setting_ports
 from snn_rpn_hdl.stages import Pipeline, Stage, Staged, delay_flag
-from snn_rpn_model.spec.alarms import least_saturated_visits
+from snn_rpn_model.spec.alarms import ALARM_BITS, least_saturated_visits
 from snn_rpn_model.spec.background import LEVEL_BITS, MISS_COST, STREAK_BITS, THRESHOLD_BITS, poll
 from snn_rpn_model.spec.config import Config
 
@@ -21,15 +21,19 @@ HABIT = data.StructLayout(
 )
 
 
+def background_of(habit: data.View, median: Value) -> Value:
+    return Mux(habit.settled & (habit.level > median), habit.level, median)
+
+
 class Learner(wiring.Component):
     """A visit a clock. No neuron may be visited twice before `learnt`."""
 
     def __init__(self, config: Config, start_stage: Stage) -> None:
         self._config, self.start_stage = config, start_stage
         self._comparing = start_stage.next()
-        self._judging = self._comparing.next()
+        self._judging = self._comparing.next_if_fast()
         self._counting = self._judging.next()
-        self.output_stage = self._counting.next()
+        self.output_stage = self._counting.next_if_fast()
         self.latency = self.output_stage - start_stage
         super().__init__(
             {
@@ -38,15 +42,14 @@ class Learner(wiring.Component):
                 "last": In(1),  # it is the last of its tick
                 "seen": In(LEVEL_BITS),  # its level now
                 "habit": In(HABIT),  # what it has learnt so far
-                "background": In(LEVEL_BITS),  # the greater of its settled level and the median
-                "threshold": In(THRESHOLD_BITS),  # the level that fires it, which is above that
+                "threshold": In(THRESHOLD_BITS),  # the level that fires it, which is above its background
                 # In `output_stage`:
                 "new_habit": Out(HABIT),  # to be stored
                 "learnt": Out(1),  # this is the tick's last visit
                 # At any time:
                 "median": Out(LEVEL_BITS),  # as of the last `learnt`
                 "frame_ends": In(1),  # the layer takes a FRAME
-                "saturated_frames": Out(32),  # counts those in which a tick's visits found too many saturated
+                "saturated_frames": Out(ALARM_BITS),  # counts those in which a tick's visits found too many saturated
                 **setting_ports(config, "learning_visits", "saturation_level"),
             }
         )
@@ -55,11 +58,13 @@ class Learner(wiring.Component):
         m = Module()
         pipe, start = Pipeline(m), self.start_stage
         valid, seen = pipe.flag(self.valid, start), pipe.data(self.seen, start)
-        margin = pipe.data((self.threshold - self.background)[:THRESHOLD_BITS], start)
+        background = Signal(LEVEL_BITS)
+        m.d.comb += background.eq(background_of(self.habit, self.median))
+        margin = pipe.data((self.threshold - background)[:THRESHOLD_BITS], start)
         m.d.comb += self.learnt.eq(pipe.flag(self.last, start).at(self.output_stage))
         self._follow_median(m, *(value.at(self._comparing) for value in (valid, seen, margin)))
         self._learn(m, pipe, seen, margin)
-        is_saturated = pipe.flag(self.valid & (self.background >= self.saturation_level), start)
+        is_saturated = pipe.flag(self.valid & (background >= self.saturation_level), start)
         self._count_saturation(m, is_saturated.at(self._comparing))
         return m
 
@@ -81,19 +86,21 @@ class Learner(wiring.Component):
         over_median = pipe.data(self.seen - self.median, start)
         usual_excess = pipe.data(subtract_or_zero(self.habit.level, self.median), start)
 
-        busy = pipe.data(over_median.at(comparing) > margin.at(comparing)[3:], comparing)
+        busy = pipe.data(over_median.at(comparing) > margin.at(comparing)[4:], comparing)
         brighter = pipe.data(change.at(comparing) > margin.at(comparing), comparing)
         has_dimmed = pipe.data(seen.at(comparing) < habit.at(comparing).level[1:], comparing)
-        tolerance = pipe.data((margin.at(comparing) + usual_excess.at(comparing))[1:], comparing)
+        room, excess = margin.at(comparing), usual_excess.at(comparing)
+        is_strong = pipe.data(excess > room, comparing)
+        tolerance = pipe.data((room - room[2:] + excess)[1 : THRESHOLD_BITS + 1], comparing)
         distance = pipe.data(abs(change.at(comparing))[:LEVEL_BITS], comparing)
 
         old, gain, step = habit.at(judging), Signal(range(-MISS_COST, 2)), Signal(signed(LEVEL_BITS + 1))
-        steady, direction = Signal(), Mux(change.at(judging) < 0, -1, change.at(judging) != 0)
-        m.d.comb += steady.eq(distance.at(judging) <= tolerance.at(judging))
+        swings, direction = Signal(), Mux(change.at(judging) < 0, -1, change.at(judging) != 0)
+        m.d.comb += swings.eq(is_strong.at(judging) & (distance.at(judging) > tolerance.at(judging)))
         with m.If(old.settled):
             m.d.comb += gain.eq(Mux(busy.at(judging), Mux(brighter.at(judging), -1, 1), -MISS_COST))
         with m.Else():
-            m.d.comb += gain.eq(Mux(busy.at(judging) & steady, 1, -MISS_COST))
+            m.d.comb += gain.eq(Mux(swings, -MISS_COST, Mux(busy.at(judging), 1, -1)))
         m.d.comb += step.eq(Mux(old.settled & ~has_dimmed.at(judging), direction, change.at(judging) >> 2))
 
         level = pipe.data((old.level + step)[:LEVEL_BITS], judging)

@@ -16,6 +16,7 @@ from snn_rpn_hdl.restlessness import Restlessness
 from snn_rpn_hdl.stages import delay_flag
 from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import Token, proposal_layout
+from snn_rpn_model.spec.alarms import ALARM_BITS
 from snn_rpn_model.spec.background import least_count_bits
 from snn_rpn_model.spec.config import Config
 
@@ -47,7 +48,7 @@ class ProposalBuffer(wiring.Component):
                 "i": In(stream.Signature(Banking(config).token)),  # each turn of a spike, and frames
                 "o": Out(stream.Signature(proposal_layout(config))),  # each frame's proposals, then its end
                 "clearing": Out(1, init=1),  # the scan after reset is still under way
-                "restless_frames": Out(32),  # counts those in which neurons fired all over the layer
+                "restless_frames": Out(ALARM_BITS),  # counts those in which neurons fired all over the layer
             }
         )
 

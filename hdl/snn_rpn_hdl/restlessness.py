@@ -6,7 +6,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.stages import delay_flag
-from snn_rpn_model.spec.alarms import stretches
+from snn_rpn_model.spec.alarms import ALARM_BITS, stretches
 from snn_rpn_model.spec.config import Config
 
 
@@ -20,7 +20,7 @@ class Restlessness(wiring.Component):
                 "start": In(1),  # a scan begins, some clocks after the last one ended
                 "valid": In(1),  # it gives a neuron
                 "fired": In(1),  # that neuron fired; never high without `valid`
-                "restless_frames": Out(32),  # counts the scans with enough such stretches
+                "restless_frames": Out(ALARM_BITS),  # counts the scans with enough such stretches
             }
         )
 

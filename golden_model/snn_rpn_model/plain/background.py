@@ -76,16 +76,17 @@ class Background:
 
     def _learn(self, habit: Habit, seen: int, margin: int) -> None:
         change = seen - habit.level
-        busy = seen > self.median + margin // 8
+        busy = seen > self.median + margin // 16
         if habit.settled:
             # An object that passes hardly moves the level. A source that grows brighter is learnt anew.
             gain = -spec.MISS_COST if not busy else -1 if change > margin else 1
             has_dimmed = seen < habit.level // 2
             habit.level += change // 4 if has_dimmed else (change > 0) - (change < 0)
         else:
-            # What walks or drives by rises and falls, so it breaks the streak. A lamp does not.
-            steady = abs(change) <= (margin + max(habit.level - self.median, 0)) // 2
-            gain = 1 if busy and steady else -spec.MISS_COST
+            # What walks or drives by swings, so it breaks the streak. A lamp does not, and what is faint may.
+            excess = max(habit.level - self.median, 0)
+            swings = excess > margin and abs(change) > (margin - margin // 4 + excess) // 2
+            gain = -spec.MISS_COST if swings else 1 if busy else -1
             habit.level += change // 4
         habit.streak = min(max(habit.streak + gain, 0), self._full_streak)
         habit.settled = habit.streak > 0 and (habit.settled or habit.streak == self._full_streak)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from snn_rpn_model.spec.background import poll
 from snn_rpn_model.spec.config import Config
 
+ALARM_BITS = 16  # of the counters of such frames
+
 
 class Stretches(NamedTuple):
     """A frame is restless if neurons fired all over the layer, as they do when the camera moves.

@@ -17,7 +17,7 @@ THRESHOLD_BITS = LEVEL_BITS + 1  # so that a threshold can lie above any potenti
 THRESHOLD_SHIFT = 1  # low bits of a threshold that are always 0, and so are left out of the table
 STORED_THRESHOLD_BITS = THRESHOLD_BITS - THRESHOLD_SHIFT
 STREAK_BITS = 6
-MISS_COST = 4  # steady visits that one unsteady or quiet visit undoes
+MISS_COST = 4  # steady visits that are undone by one swing, or by one quiet visit once it has settled
 ROUND_US = 32_768  # in which the poll visits every neuron once
 SATURATED_SHARE = 2 / 3  # of the most that a window can show: above it, no object stands out
 
@@ -86,7 +86,13 @@ def _allowance(config: Config, grade: int) -> Allowance:
     variance = spikes * tau_g / (2 * (tau_g + tau_m)) * max(1 - spikes / _most_spikes(config) / 2, 0.5)
     # A long frame gives noise more tries.
     deviations = config.deviations + 0.45 * max(math.log2(config.frame_ms / (tau_g + tau_m)), 0)
-    threshold = max((spikes + deviations * math.sqrt(variance)) / spikes_per_level, (grade + 1) << GRADE_SHIFT)
+    deviation, middle, top = (
+        math.sqrt(variance) / spikes_per_level,
+        spikes / spikes_per_level,
+        (grade + 1) << GRADE_SHIFT,
+    )
+    # In a large window a grade is wider than the noise, and a level at its top must be as safe as the others.
+    threshold = max(middle + deviations * deviation, top + max(deviations - 0.5, 0) * deviation)
     stored_threshold = min(round(threshold / 2**THRESHOLD_SHIFT), 2**STORED_THRESHOLD_BITS - 1)
     least_count = min(round(spikes * _counts_per_spike(config)) + 1, 2 ** least_count_bits(config) - 1)
     return Allowance(stored_threshold << THRESHOLD_SHIFT, least_count)

@@ -44,7 +44,7 @@ class Config:
     tau_g_ms: float = _parameter(50.0, "Synaptic time constant of equation (2)")
     weight: float = _parameter(1.0, "Current that one refractory spike adds")
     threshold: float = _parameter(4.2, "Least potential at which a convolution neuron fires")
-    deviations: float = _parameter(2.5, "How far thresholds lie above the background; 0 for fixed ones", span=(0, 16))
+    deviations: float = _parameter(2.6, "How far thresholds lie above the background; 0 for fixed ones", span=(0, 16))
     learn_ms: float = _parameter(1500.0, "Steady activity for this long is background; 0 for never", span=(0, 2000))
     lateral_weight: float = _parameter(0.0, "Current that a firing neuron gives each of its eight neighbours")
     engines: int = _parameter(4, "Convolution neurons updated per clock", choices=[1, 2, 4], build=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from snn_rpn_model.spec import background
+from snn_rpn_model.spec.alarms import ALARM_BITS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS, decay_table, pixel_leak_table
 
@@ -71,8 +72,10 @@ REGISTERS = register_table(
              value=lambda c: c.height << 16 | c.width),
     Register("events", 3, Role.COUNTER, "Events taken in, dropped ones included"),
     Register("dropped", 4, Role.COUNTER, "Events outside the sensor"),
-    Register("saturated_frames", 5, Role.COUNTER, "Frames in which the background left no room for objects"),
-    Register("restless_frames", 6, Role.COUNTER, "Frames in which neurons fired all over, as when the camera moves"),
+    Register("saturated_frames", 5, Role.COUNTER, "Frames in which the background left no room for objects",
+             lambda _: ALARM_BITS),
+    Register("restless_frames", 6, Role.COUNTER, "Frames in which neurons fired all over, as when the camera moves",
+             lambda _: ALARM_BITS),
     Register("background", 7, Role.STATUS, "The median level of the neurons", lambda _: background.LEVEL_BITS),
     Register("origin_us", 8, Role.SETTING, "Timestamp at which frame 1 starts"),
     Register("frame_us", 9, Role.SETTING, "Frame period", lambda _: 24, lambda c: c.frame_us),
