@@ -8,6 +8,7 @@ import click
 import numpy as np
 
 from snn_rpn import open_recording, preset
+from snn_rpn_boards import catalogue
 from snn_rpn_model.network import Network
 from snn_rpn_sim.compiled import CompiledCore
 from snn_rpn_sim.rates import STREAMS, events_per_clock, hard_stream
@@ -23,6 +24,16 @@ def rate() -> None:
         config = preset(name, lateral_weight=lateral_weight)
         rates = {s: events_per_clock(*hard_stream(config, s, 2 * config.frame_us)) for s in STREAMS}
         print(f"{name}, lateral {lateral_weight}:", ", ".join(f"{s} {r:.4f}" for s, r in rates.items()), flush=True)
+
+
+@main.command()
+def icebreaker() -> None:
+    """Its one engine, on random pixels at its peak rate, which fire as often as their dead time lets them."""
+    board = catalogue.load("icebreaker")
+    config, clock_mhz = preset(**board.parameters), board.clock_mhz["host"]
+    _, events = hard_stream(config, "random pixels", 3 * config.frame_us // 8)
+    events["t"] *= 8
+    print(f"{clock_mhz * events_per_clock(config, events, board.family.fabric):.2f} M events/s")
 
 
 @main.command()

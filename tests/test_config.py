@@ -1,13 +1,16 @@
 import re
-from dataclasses import fields
+import tomllib
+from dataclasses import asdict, fields
+from itertools import product
 from pathlib import Path
 
 import pytest
+import tomli_w
 
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.config_file import read_parameters, to_toml
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.presets import PRESETS, preset
+from snn_rpn_model.spec.presets import PRESETS, overridden, preset
 
 SENSORS = [(32, 32), (240, 180), (346, 260), (640, 480), (720, 1280), (2048, 2048)]
 
@@ -23,10 +26,55 @@ def test_the_frame_period_never_changes_the_hardware(name, width, height):
     assert all(build == builds[0] for build in builds)
 
 
-@pytest.mark.parametrize(("width", "height", "most"), [(240, 180, 1200), (346, 260, 2600), (1280, 720, 4800)])
-def test_the_default_layer_stays_small(width, height, most):
-    config = preset(width=width, height=height)
-    assert config.x.neurons * config.y.neurons <= most
+def test_the_default_layer_follows_the_objects_and_not_the_sensor():
+    assert {preset(width=width, height=height).stride for width, height in SENSORS} == {6}
+    small, usual, large = (preset(object_px=size) for size in (5, 18, 90))
+    for name in ("window", "stride", "threshold", "min_spikes"):
+        assert getattr(small, name) < getattr(usual, name) < getattr(large, name)
+    assert (large.window, large.stride, large.bin_px) == (40, 30, 10)
+
+
+def test_every_object_size_and_every_window_gives_a_configuration():
+    for size in range(2, 145):
+        assert preset(object_px=size).object_px == size
+    for name, window in product(PRESETS, range(2, 65)):
+        assert preset(name, window=window).window == window
+
+
+def test_a_new_size_over_a_stored_configuration_renews_what_follows_from_it():
+    stored = asdict(preset(trim=0.05, min_spikes=70))
+    assert preset(**overridden(stored, {"object_px": 5})) == preset(object_px=5, trim=0.05)
+    assert preset(**overridden(stored, {"window": 16})) == preset(
+        window=16, trim=0.05, min_spikes=70, deviations=Config.deviations
+    )
+    assert preset(**overridden(stored, {"object_px": 18})).min_spikes == 70
+    assert preset(**overridden({"threshold": 9}, {"object_px": 5})).threshold == 9
+
+
+@pytest.mark.parametrize(("name", "adapts"), [("default", True), ("paper", False)])
+@pytest.mark.parametrize("under", PRESETS)
+def test_a_version_1_file_keeps_its_values_and_gains_the_background(name, adapts, under, tmp_path):
+    old = {"threshold": 5.2, "pixel_bits": preset(name).pixel_bits, "boxes": preset(name).boxes, "window": 8}
+    path = tmp_path / "old.toml"
+    path.write_text(tomli_w.dumps({"format_version": 1} | old))
+    config = preset(under, **read_parameters(path))
+    assert (asdict(config).items() >= old.items(), config.adapts) == (True, adapts)
+
+
+def test_the_released_configurations_open_whole(shared):
+    paths = sorted(shared.glob("released/*.toml"))
+    assert len(paths) >= 3
+    for path in paths:
+        stored, config = tomllib.loads(path.read_text()), preset(**read_parameters(path))
+        del stored["format_version"]
+        assert asdict(config).items() >= stored.items()
+        assert config.adapts == (path.name != "paper-config.toml")
+
+
+def test_a_file_of_a_later_version_is_refused(tmp_path):
+    (tmp_path / "new.toml").write_text("format_version = 3\nwindow = 8")
+    with pytest.raises(UserError, match="reads 1 to 2"):
+        read_parameters(tmp_path / "new.toml")
 
 
 def test_the_paper_preset_is_the_papers_layer():
@@ -53,6 +101,8 @@ def test_a_saved_configuration_reads_back_over_any_preset(tmp_path):
         ({"dead_time_ms": 500}, "raise tick_us or stamp_bits"),
         ({"pixel_threshold": 2}, "needs pixel_bits"),
         ({"boxes": "round"}, "trimmed, windows"),
+        ({"object_px": 1}, "2 to 144"),
+        ({"window": "wide"}, "window = 'wide'"),
         ({"frame_ms": 0}, "frame_ms = 0"),
     ],
 )

@@ -11,7 +11,7 @@ from snn_rpn.evaluation import score
 from snn_rpn.labels import read_labels
 from snn_rpn.paper.experiments import reference_backend
 from snn_rpn_model.reference import STATE, Reference, refractory_layer
-from snn_rpn_model.refractory import Refractory
+from snn_rpn_model.refractory import LeakyPixels
 from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.timebase import Timebase
@@ -98,11 +98,11 @@ def test_the_refractory_layer_agrees_with_eventcv():
     assert np.array_equal(kept[:, :3], np.stack([events[key][fired] for key in "xyt"], 1))
 
 
-@pytest.mark.parametrize("pixel_bits", [0, 8])
+@pytest.mark.parametrize("pixel_bits", [4, 8])
 def test_the_golden_refractory_layer_agrees_with_eventcv_on_whole_ticks(pixel_bits):
     config = replace(SMALL, dead_time_ms=39 * 1.024, pixel_bits=pixel_bits)
     events = random_events(100_000, 36, 10)
-    spikes = Refractory(config).feed(Timebase(config, 0).feed(events))
+    spikes = LeakyPixels(config).feed(Timebase(config, 0).feed(events))
     events["t"] -= events["t"] % 1024
     assert np.array_equal(kept_by_eventcv(events, 39 * 1024)[:, :2], np.stack([spikes.x, spikes.y], 1))
 
@@ -129,7 +129,10 @@ def test_chunks_have_no_effect_and_quiet_frames_close():
 def test_integers_cost_under_a_hundredth_of_f1(shared, load_clip, name, clip, frame_ms, ignore_above):
     events, sensor = load_clip(clip)
     labels = read_labels(shared / f"data/labelled/{clip}.gt.txt")
-    config = preset(name, frame_ms=frame_ms, **sensor)
+    # The reference has neither a background nor a swept dead time.
+    config = preset(
+        name, frame_ms=frame_ms, deviations=0, pixel_bits=8, **{"threshold": 5.2} if name == "default" else {}, **sensor
+    )
     golden, exact = (
         score(detect(events, config, backend), labels, 0.5, ignore_above=ignore_above).f1
         for backend in ("model", reference_backend(exact=True))

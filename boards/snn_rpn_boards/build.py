@@ -10,6 +10,7 @@ from typing import Any
 from snn_rpn_boards.board import Board
 from snn_rpn_boards.cores import make_core
 from snn_rpn_boards.netlist import link
+from snn_rpn_boards.rate import cycles_per_event
 from snn_rpn_boards.tools import ToolError
 from snn_rpn_boards.top import Top
 from snn_rpn_hdl.memories import UNINITIALISED, memory_bits
@@ -48,14 +49,14 @@ def build(
     _write_project(platform, Top(board, system, clock_mhz), project)
     result = board.family.implement(platform, project, clock_mhz)
 
-    cycles_per_event = max(fabric.pixel_ram.interval, 4 // config.engines)
+    cycles = cycles_per_event(config, fabric, clock_mhz)
     report = {
         "device": platform.device,
         "clustering": clustering,
         "sensor": f"{config.width}x{config.height}",
         "clock_mhz": clock_mhz,
-        "cycles_per_event": cycles_per_event,  # at worst, apart from sweeps and read-out
-        "events_per_second": round(clock_mhz * 1e6 / cycles_per_event),
+        "cycles_per_event": round(cycles, 3),
+        "events_per_second": round(clock_mhz * 1e6 / cycles),
         "memory_bits": core_bits,
         **asdict(result),
     }
@@ -100,7 +101,7 @@ def summary(folder: Path, report: Report) -> str:
     )
     lines = [f"{report['device']}, {report['sensor']}, by {report['tools']}: {', '.join(cells)}"]
     if report["bitstream"]:
-        rate = f"{report['events_per_second'] / 1e6:g} M events/s at peak"
+        rate = f"{report['events_per_second'] / 1e6:.4g} M events/s at peak"
         lines.append(f"Timing is met: {report['fmax_mhz']} MHz for a clock of {report['clock_mhz']:g} MHz, so {rate}.")
         lines.append(f"Bitstream: {folder / report['bitstream']}")
     else:

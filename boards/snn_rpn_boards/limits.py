@@ -7,8 +7,8 @@ from snn_rpn_model.spec.errors import UserError
 SHRINK = {
     "luts": "use fewer engines (--set engines=1), no lateral excitation, or a larger chip",
     "flip_flops": "use fewer engines (--set engines=1), or a larger chip",
-    "ram_bits": "use a smaller --sensor, --set pixel_bits=0, or a larger chip",
-    "ram_blocks": "use a smaller --sensor, --set pixel_bits=0, a larger window and stride, or a larger chip",
+    "ram_bits": "use a smaller --sensor, a larger --object-px, --set pixel_bits=0, or a larger chip",
+    "ram_blocks": "use a smaller --sensor, a larger --object-px, --set pixel_bits=0, or a larger chip",
     "spram_blocks": "use a smaller --sensor, --set pixel_bits=0, or fewer stamp_bits",
     "dsps": "use fewer engines (--set engines=2), or --set pixel_bits=0",
 }

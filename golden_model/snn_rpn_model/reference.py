@@ -1,6 +1,7 @@
 """The paper to the letter: floating point, true event times, a conductance per synapse, and Algorithm 1.
 
 It is written to be read beside the paper, and to measure what the golden model's integers and ticks cost.
+Like the paper it has a fixed threshold and an exact dead time, whatever `deviations` and `pixel_bits` say.
 """
 
 import math

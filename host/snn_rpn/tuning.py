@@ -42,7 +42,7 @@ class Stage:
 # A trial of the clustering reuses the proposals, so it costs a tenth of a trial of the network.
 NETWORK = Stage(
     {"stride": 1.7, "dead_time_ms": 3, "tau_m_ms": 3, "tau_g_ms": 3, "threshold": 2.5}
-    | {"pixel_threshold": 3, "pixel_tau_ms": 3, "lateral_weight": 3},
+    | {"deviations": 1.6, "pixel_threshold": 3, "pixel_tau_ms": 3, "lateral_weight": 3},
     population=10,
     generations=5,
 )

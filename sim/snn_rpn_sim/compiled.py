@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.tools import cached, progress
 from snn_rpn_hdl.core import QUIET_CLOCKS, Core
+from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Events, Proposals, proposal_dtype, time_marker
 from snn_rpn_model.spec.registers import COUNTERS, REGISTERS, register_writes
@@ -102,22 +103,22 @@ class Harness:
         return result
 
 
-def _cached_build(config: Config) -> Path:
+def _cached_build(config: Config, fabric: Fabric = FAST) -> Path:
     def make(folder: Path) -> None:
         with progress("Compiling the RTL, once for these build parameters"):
-            compile_core(Core(config), folder)
+            compile_core(Core(config, fabric), folder)
 
     # Hashing the sources spares elaborating the design to find that it has not changed.
     packages = [Path(str(files(name))) for name in ("snn_rpn_hdl", "snn_rpn_model.spec")]
     sources = [path.read_text(encoding="utf-8") for folder in packages for path in sorted(folder.rglob("*.py"))]
-    return cached("core", [repr(config.build_parameters), *sources, *cxxrtl.recipe(HARNESS)], make)
+    return cached("core", [repr(config.build_parameters), repr(fabric), *sources, *cxxrtl.recipe(HARNESS)], make)
 
 
 class CompiledCore:
     """Input is offered and output taken on every clock."""
 
-    def __init__(self, config: Config, origin_us: int) -> None:
-        self._harness = Harness(_cached_build(config), config)
+    def __init__(self, config: Config, origin_us: int, fabric: Fabric = FAST) -> None:
+        self._harness = Harness(_cached_build(config, fabric), config)
         self._harness.restart(config, origin_us)
         self._encoder, self._decoder = InputEncoder(origin_us), OutputDecoder(config)
         self._nothing = np.empty(0, proposal_dtype(config))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import EVENT, Events
@@ -24,9 +25,9 @@ def hard_stream(config: Config, name: str, duration_us: int) -> tuple[Config, Ev
     return config if name == "one pixel" else replace(config, dead_time_ms=0), events
 
 
-def events_per_clock(config: Config, events: Events) -> float:
+def events_per_clock(config: Config, events: Events, fabric: Fabric = FAST) -> float:
     """With every sweep and read-out, the last included. The output must be the model's."""
-    rtl, model = CompiledCore(config, 0), Network(config, 0)
+    rtl, model = CompiledCore(config, 0, fabric), Network(config, 0)
     ours, expected = (np.concatenate([core.feed(events), core.flush()]) for core in (rtl, model))
     rtl.close()
     assert np.array_equal(ours, expected), "the RTL differs from the model"

@@ -38,4 +38,5 @@ def _from_version_1(parameters: dict[str, Any]) -> dict[str, Any]:
     if not parameters.keys() >= {"boxes", "pixel_bits"}:
         return parameters
     is_the_papers = parameters["boxes"] == "windows" and parameters["pixel_bits"] != 0
-    return {"deviations": 0.0 if is_the_papers else Config.deviations} | parameters
+    gained = {name: getattr(Config, name) for name in ("object_px", "deviations", "learn_ms")}
+    return gained | ({"deviations": 0.0} if is_the_papers else {}) | parameters

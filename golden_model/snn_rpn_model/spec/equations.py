@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+from snn_rpn_model.spec.background import poll
 from snn_rpn_model.spec.config import Config
 
 WINDOWS_PER_PIXEL = 4  # at most, which is what equation (3) counts
+PIXELS_PER_WORD = 32  # where a pixel is one bit
+LEARNING_OPS = 20  # for each visit of the poll, beside the decay of a current
 
 Terms = dict[str, float]
 
@@ -34,7 +37,7 @@ def equation4_bits(config: Config, activity: Activity) -> Terms:
     return {
         "refractory": 2 * pixels * b,
         "synapses": 2 * pixels * b,
-        "convolution": 2 * config.x.neurons * config.y.neurons * b,
+        "convolution": 2 * config.neurons * b,
         "clustering": round(2 * activity.r * b),
     }
 
@@ -42,18 +45,21 @@ def equation4_bits(config: Config, activity: Activity) -> Terms:
 def design_ops_per_event(config: Config, activity: Activity) -> Terms:
     """Additions, multiplications and comparisons on the neurons' state. Addressing is free, as in the paper."""
     decay = 5  # the age, three products and their sum
-    neurons = config.width * config.height + config.x.neurons * config.y.neurons
-    sweeps_per_s = 1e6 / (config.tick_us * (config.horizon_ticks - 1))
+    pixels, ticks_per_event = config.width * config.height, 1e6 / config.tick_us / activity.events_per_s
+    stamps = config.neurons + pixels * bool(config.pixel_bits)
+    words_woken = pixels / PIXELS_PER_WORD / config.dead_ticks if config.dead_ticks and not config.pixel_bits else 0
     return {
-        # The age and its test; with a potential, also its leak, its step and its test.
+        # A bit's test and its setting; or an age and its test, and a potential's leak, its step and its test.
         "refractory": 5 if config.pixel_bits else 2,
-        # Then the threshold and the weight; and two spike counts, if boxes are trimmed.
-        "convolution": activity.alpha * (WINDOWS_PER_PIXEL * (decay + 2) + 2 * bool(config.bins)),
+        "waking pixels": words_woken * ticks_per_event,
+        # Then the threshold, two maxima if it adapts, and the weight; and two spike counts, if boxes are trimmed.
+        "convolution": activity.alpha * (WINDOWS_PER_PIXEL * (decay + 2 + 2 * config.adapts) + 2 * bool(config.bins)),
         "lateral": config.lateral * activity.firings_per_event * 8 * (decay + 1),
+        "background": config.adapts * poll(config).visits * (2 + LEARNING_OPS) * ticks_per_event,
         # Eight neighbours, four sides and the spike counts. The cuts and tracks of trimmed boxes are left out.
         "clustering": _frames_per_event(config, activity) * activity.r * (8 + 4 + 2 * config.bins),
         # An age and its test. The paper does not say how its 8-bit stamps survive a wrap.
-        "stamp expiry": 2 * neurons * sweeps_per_s / activity.events_per_s,
+        "stamp expiry": 2 * stamps / (config.horizon_ticks - 1) * ticks_per_event,
     }
 
 

@@ -13,9 +13,12 @@ LEAST_WINDOW = 5  # a smaller one sees too little of even a tiny object
 LEAST_THRESHOLD = 1.5  # over one spike
 LEAST_SPIKES = 2
 MOST_DEVIATIONS = 6
-# What a preset starts from, and what `default` makes of `object_px`.
-SCENE = ("width", "height", "frame_ms", "object_px")
-FOLLOWERS = ("window", "stride", "bin_px", "threshold", "deviations", "steady_spikes", "min_spikes", "travel_px")
+SCENE = ("width", "height", "frame_ms", "object_px")  # what a preset starts from
+_LAYER = ("stride", "bin_px", "threshold")
+FOLLOWERS = {
+    "window": _LAYER,
+    "object_px": ("window", *_LAYER, "deviations", "steady_spikes", "min_spikes", "travel_px"),
+}
 
 
 def _default(scene: Config, chosen: dict[str, Any]) -> dict[str, Any]:
@@ -24,12 +27,13 @@ def _default(scene: Config, chosen: dict[str, Any]) -> dict[str, Any]:
     layer = _layer(chosen, max(round(Config.window * zoom), LEAST_WINDOW))
     # An object's edge crosses a window, so its spikes there grow with the size of each.
     threshold = max(Config.threshold * zoom * layer["window"] / Config.window, LEAST_THRESHOLD)
+    # Where a few spikes make a box, or one cell is much of an object, noise must seldom fire even one neuron.
+    caution = max(1, zoom**-0.7, (layer["window"] / Config.window / zoom) ** 0.5)
     # A short frame holds fewer of an object's spikes. A long one holds no more of them per pixel, but more noise.
     brevity, excess = min(scene.frame_ms / SHORT_FRAME_MS, 1), max(scene.frame_ms / LONG_FRAME_MS, 1)
     return layer | {
         "threshold": round(min(threshold, max(layer["window"] ** 2 / 4, LEAST_THRESHOLD)), 1),
-        # Where a few spikes make a box, noise must seldom fire even one neuron.
-        "deviations": round(min(Config.deviations / min(zoom, 1) ** 0.7, MOST_DEVIATIONS), 1),
+        "deviations": round(min(Config.deviations * caution, MOST_DEVIATIONS), 1),
         "steady_spikes": round(Config.steady_spikes * zoom**2),
         "min_spikes": max(round(Config.min_spikes * zoom**2 * brevity), LEAST_SPIKES),
         "min_density": round(min(Config.min_density * brevity * excess, 3), 3),
@@ -56,6 +60,7 @@ def _paper(scene: Config, chosen: dict[str, Any]) -> dict[str, Any]:
         "dead_time_ms": 40.0,
         "tau_m_ms": 5.0,
         "tau_g_ms": 10.0,
+        # Given both, the paper's layer is the user's own. Given a window alone, the threshold keeps its meaning.
         "threshold": 17.0 if "stride" in chosen else round(17 * (layer["window"] / 16) ** 2, 1),
         "deviations": 0.0,
         "boxes": "windows",
@@ -76,3 +81,10 @@ def preset(name: str = "default", /, **parameters: Any) -> Config:
         raise UserError(f"there is no parameter {unknown!r}; try {', '.join(hints)}")
     scene = Config(**{key: parameters[key] for key in SCENE if key in parameters})
     return Config(**PRESETS[name](scene, parameters) | parameters)
+
+
+def overridden(stored: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """A file's parameters under the options. What follows from a size that they change goes back to the preset."""
+    changed = (name for name in FOLLOWERS if name in options and options[name] != stored.get(name, options[name]))
+    outdated = {follower for name in changed for follower in FOLLOWERS[name]}
+    return {name: value for name, value in stored.items() if name not in outdated} | options

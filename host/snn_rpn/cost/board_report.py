@@ -40,7 +40,7 @@ def boards_section(builds: list[Build]) -> Section:
         return "-" if used is None else f"{used:,}" + (f" / {total:,}" if total else "")
 
     def rate(build: Build) -> str:
-        return f"{build['events_per_second'] / 1e6:g}" + ("" if build["fmax_mhz"] else " if timing is met")
+        return f"{build['events_per_second'] / 1e6:.4g}" + ("" if build["fmax_mhz"] else " if timing is met")
 
     rows = [
         ["Boards, links included", *(build["device"] for build in builds)],

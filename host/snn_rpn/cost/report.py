@@ -130,7 +130,9 @@ def measure(chunks: Iterable[Events], config: Config, origin_us: int) -> tuple[A
     # It takes 8 operations to test a rectangle, and 15 to move and resize a cluster.
     tracking = 8 * (stats["capture_tests"] + stats["merge_tests"]) + 15 * stats["refractory_spikes"]
     design = design_ops_per_event(config, activity)
-    return activity, design["refractory"] + design["stamp expiry"] + tracking / stats["events"]
+    return activity, design["refractory"] + design["waking pixels"] + design["stamp expiry"] + tracking / stats[
+        "events"
+    ]
 
 
 def _side_by_side(heading: list[str], paper: Terms, ours: Terms, style: str) -> list[list[str]]:

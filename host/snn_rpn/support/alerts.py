@@ -15,6 +15,7 @@ RULES = ("min_spikes", "min_density", "min_area")
 # Noise makes a strong candidate now and then, but not this many, nor one among so few others.
 LEAST_STRONG = 5
 MOST_PER_STRONG = {"trimmed": 1000, "windows": 10}  # by `boxes`: without tracks, noise passes more easily
+LEAST_RESTLESS_FRAMES = 3  # a change of light passes in fewer
 
 
 class Alert(NamedTuple):
@@ -51,7 +52,24 @@ def _no_box(stats: Stats, config: Config) -> str:
     )
 
 
+def _saturated(stats: Stats, config: Config) -> str:
+    return (
+        f"the sensor is saturated in {stats['saturated_frames']:,} frames, where noise or flicker hides objects; "
+        "lower its noise, --mask the source (snn-rpn info finds it), or use less --bin, "
+        f"a dead_time_ms under {config.dead_time_ms:g} with as short a tau_g_ms, or a shorter frame"
+    )
+
+
+def _restless(stats: Stats, _: Config) -> str:
+    return (
+        f"nearly all of the picture changes in {stats['restless_frames']:,} frames, so their boxes are unreliable; "
+        "the camera must be fixed: steady it, shield it from rain, or leave those times out with --start and --stop"
+    )
+
+
 ALERTS = (
+    Alert(lambda stats, _: stats["saturated_frames"] > 0, _saturated),
+    Alert(lambda stats, _: stats["restless_frames"] >= LEAST_RESTLESS_FRAMES, _restless),
     Alert(lambda stats, _: stats["rejected_max_objects_heavy"] > 0, _too_many_objects),
     Alert(
         lambda stats, config: stats["softcore_objects"] > config.max_objects,

@@ -12,7 +12,9 @@ from snn_rpn.cli.choice import ConfigChoice
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.config_file import read_parameters
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.presets import PRESETS
+from snn_rpn_model.spec.presets import PRESETS, overridden
+
+_OBJECT_HELP = f"The smallest objects of interest are about N pixels across.  [default: {Config.object_px}]"
 
 
 def _sensor(text: str) -> tuple[int, int]:
@@ -50,6 +52,7 @@ def config_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--config", "config_path", type=Path, metavar="FILE", help="Parameters as TOML, over the preset.")
     @sensor_option
     @click.option("--frame-ms", type=float, help=f"Frame period.  [default: {Config.frame_ms}]")
+    @click.option("--object-px", type=int, metavar="N", help=_OBJECT_HELP)
     @click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Any parameter; may be repeated.")
     @functools.wraps(command)
     def with_choice(
@@ -57,15 +60,17 @@ def config_options(command: Callable[..., None]) -> Callable[..., None]:
         config_path: Path | None,
         sensor: tuple[int, int] | None,
         frame_ms: float | None,
+        object_px: int | None,
         assignments: tuple[str, ...],
         **others: Any,
     ) -> None:
-        parameters = read_parameters(config_path) if config_path else {}
+        options: dict[str, Any] = {"frame_ms": frame_ms, "object_px": object_px}
         if sensor:
-            parameters["width"], parameters["height"] = sensor
-        if frame_ms is not None:
-            parameters["frame_ms"] = frame_ms
-        parameters.update(map(_assignment, assignments))
+            options["width"], options["height"] = sensor
+        options = {name: value for name, value in options.items() if value is not None}
+        parameters = overridden(
+            read_parameters(config_path) if config_path else {}, options | dict(map(_assignment, assignments))
+        )
         if sensor and sensor != (parameters["width"], parameters["height"]):
             raise UserError("--set gives another width or height than --sensor; leave one out")
         command(choice=ConfigChoice(preset_name, parameters, sensor, config_path), **others)
