@@ -131,7 +131,12 @@ def test_integers_cost_under_a_hundredth_of_f1(shared, load_clip, name, clip, fr
     labels = read_labels(shared / f"data/labelled/{clip}.gt.txt")
     # The reference has neither a background nor a swept dead time.
     config = preset(
-        name, frame_ms=frame_ms, deviations=0, pixel_bits=8, **{"threshold": 5.2} if name == "default" else {}, **sensor
+        name,
+        frame_ms=frame_ms,
+        deviations=0,
+        pixel_bits=8,
+        **{"threshold": 5.2, "dead_time_ms": 40} if name == "default" else {},
+        **sensor,
     )
     golden, exact = (
         score(detect(events, config, backend), labels, 0.5, ignore_above=ignore_above).f1

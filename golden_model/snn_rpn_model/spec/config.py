@@ -31,7 +31,7 @@ class Config:
     tick_us: int = _parameter(1024, "Time step of the neurons", choices=[2**n for n in range(4, 15)], build=True)
     stamp_bits: int = _parameter(8, "Bits of a neuron's timestamp", span=(4, 10), build=True)
 
-    dead_time_ms: float = _parameter(40.0, "How long a pixel ignores events after it fires, at most")
+    dead_time_ms: float = _parameter(32.0, "How long a pixel ignores events after it fires, at most")
     pixel_bits: int = _parameter(
         0, "Bits of a pixel's potential; with 0, a pixel is one bit", choices=[0, *range(4, 13)], build=True
     )
