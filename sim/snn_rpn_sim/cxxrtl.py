@@ -16,6 +16,11 @@ void write_if_enabled(Memory &memory, unsigned index, const Word &data, const Wo
     if (mask) memory.update(index, data, mask, priority);
 }
 """
+# A port is never split, so logic that read one of its bits and drove another would look like a loop.
+_BUFFER_OUTPUTS = [
+    "iopadmap -bits -outpad pad A:Y",
+    "setparam -type $pos -set A_SIGNED 0 -set A_WIDTH 1 -set Y_WIDTH 1 t:pad",
+]
 
 
 def write_model(rtlil: str, folder: Path, debug_level: int) -> None:
@@ -23,7 +28,7 @@ def write_model(rtlil: str, folder: Path, debug_level: int) -> None:
     (folder / "top.il").write_text(rtlil)
     # Split nets have no false loops through the fields of a struct, so that one evaluation settles the design.
     # `wreduce` would make new ones, by extending a sign within a wire.
-    steps = ["read_rtlil top.il", "hierarchy -top top", "proc -norom", "flatten", "opt -purge"]
+    steps = ["read_rtlil top.il", "hierarchy -top top", "proc -norom", "flatten", *_BUFFER_OUTPUTS, "opt -purge"]
     steps += ["splitnets -driver", "opt -purge", f"write_cxxrtl -g{debug_level} model.cc"]
     run_tool("yosys", "-q", "-p", "; ".join(steps), folder=folder)
     (folder / "top.il").unlink()
