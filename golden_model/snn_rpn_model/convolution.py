@@ -41,6 +41,14 @@ class Convolution:
             return None
         return levels_by_place(self._background)[:-1].reshape(-1, self._pitch)[:-1, :-1]  # without the spares
 
+    @property
+    def median(self) -> int:
+        return int(self._background.sensor[0]["median"]) if self._background else 0
+
+    @property
+    def settled_neurons(self) -> int:
+        return int(self._background.habits["settled"].sum()) if self._background else 0
+
     def feed(self, inputs: Spikes) -> Spikes:
         layer = (self._neurons, self._pitch, self._decay, *self._codes, self._background)
         arguments = (inputs.places, inputs.runs, self._unsent, *self._time, *layer)

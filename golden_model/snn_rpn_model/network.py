@@ -37,6 +37,16 @@ class Network:
         """A copy of each neuron's background, by row and column; None if the configuration learns none."""
         return self._convolution.background_levels()
 
+    @property
+    def background(self) -> int:
+        """The median level of the neurons, as the register of this name has it."""
+        return self._convolution.median
+
+    @property
+    def settled_neurons(self) -> int:
+        """Those whose own level now counts as background."""
+        return self._convolution.settled_neurons
+
     def feed(self, events: Events) -> Proposals:
         if len(events) <= SHORT_EVENTS:
             return reduce(lambda item, stage: stage(item), self.stages, events)

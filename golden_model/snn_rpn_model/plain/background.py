@@ -25,14 +25,14 @@ class Background:
     def __init__(self, config: Config) -> None:
         self._config, self._allowances, self._poll = config, spec.allowance_table(config), spec.poll(config)
         self._shift, self._full_streak = spec.level_shift(config), spec.learning_visits(config)
-        self._habits: dict[Place, Habit] = defaultdict(Habit)
+        self.habits: dict[Place, Habit] = defaultdict(Habit)
         self._next_neuron = 0  # of the poll, in raster order
         self._estimate = 0  # of the median, with fraction bits
         self.median = 0  # as of the end of the last poll
         self._saturated = False
 
     def level(self, place: Place) -> int:
-        habit = self._habits[place]
+        habit = self.habits[place]
         return max(self.median, habit.level if habit.settled else 0)
 
     def threshold(self, place: Place) -> int:
@@ -56,7 +56,7 @@ class Background:
             margin = min(self.threshold(place) >> self._shift, 2**spec.THRESHOLD_BITS - 1) - self.level(place)
             saturated_visits += self.level(place) >= spec.saturation_level(config)
             self._follow_median(seen, margin)
-            self._learn(self._habits[place], seen, margin)
+            self._learn(self.habits[place], seen, margin)
         self.median = self._estimate >> self._poll.median_fraction_bits
         self._saturated |= saturated_visits >= least_saturated_visits(config)
 
