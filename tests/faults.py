@@ -34,6 +34,7 @@ from mutations import (
 )
 from snn_rpn_hdl.stages import Stage
 from snn_rpn_hdl.tokens import Token
+from snn_rpn_hdl.upstream import operation
 from snn_rpn_model.spec.packets import DELIMITER
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS
 from snn_rpn_sim import coverage, formal, runner
@@ -70,6 +71,14 @@ def middle_for_first(window):
     return Cat(window[len(window) // 2], window[1:])
 
 
+def only_ticks(kind, _):
+    return kind == Token.TICK
+
+
+def settled_or_not(both):
+    return next(side for side in operation(both)[1] if operation(side)[0])
+
+
 def unless_delimiter(valid, byte):
     return valid & (byte != DELIMITER)
 
@@ -80,6 +89,7 @@ HALF = 1 << (COEFFICIENT_FRACTION_BITS - 1)
 TIMEBASE, PIXELS = "timebase/odd", "refractory/leaky"
 WINDOWS, LATERAL, PROPOSALS = "windows/1280x720", "lateral/one-engine", "proposals/trimmed"
 ENGINES, ONE_ENGINE = "convolution/four-engines-lateral", "convolution/one-engine"
+BITS, LEARNER, POLLED = "bit_refractory/fast", "learner/fast", "convolution/two-engines-compact"
 RECORDS, CORE = "records/three-words", "core/two-engines-compact"
 
 # fmt: off
@@ -119,12 +129,34 @@ FAULTS = [Fault(*row) for row in (
     ("a spike counts twice", "Dispatcher.first_turn", reads("back_y", 0), ONE_ENGINE),
     ("excites itself", "Lateral.neighbours", reads("recent", middle_for_first), LATERAL),
     ("marks never cleared", "FiredMap.ram.write_data", stuck(1), LATERAL),
-    ("marks outlive a reset", "FiredMap.fired", reads("cleared", 1), PROPOSALS),
+    ("marks outlive a reset", "FiredMap.fired", reads("clearing", 0), PROPOSALS),
     ("count wraps", "_increment.enable", reads("count", 0), PROPOSALS),
     ("counts never cleared", "ProposalBuffer.memory.shares", reads("scan.valid", 0), PROPOSALS),
     ("last word of a record lost", "RecordWriter.finishes", matches("word", one_sooner), RECORDS),
     ("table written a word late", "RegisterBank.table.address", gives(plus(1)), CORE),
     ("flags outlive a reset", "Staged._resets", Attribute(lambda resets: False), ONE_ENGINE),
+    ("row wakes a tick late", "Waker.credit", boundary("dead_ticks"), BITS),
+    ("last word of a row sleeps on", "Waker.word, row", matches("word", one_sooner), BITS),
+    ("neighbours in a word revive", "BitRefractory.dead.updated", reads("dead.present", 0), BITS),
+    ("dead with no dead time", "BitRefractory.fires", reads("no_dead_time", 0), BITS),
+    ("busy on the limit", "Learner.busy", boundary("over_median"), LEARNER),
+    ("brighter on the limit", "Learner.brighter", boundary("change"), LEARNER),
+    ("dimmed on the limit", "Learner.has_dimmed", boundary("seen"), LEARNER),
+    ("faint level swings", "Learner.is_strong", boundary("excess"), LEARNER),
+    ("swings on the limit", "Learner.swings", boundary("distance"), LEARNER),
+    ("tolerance ignores the excess", "Learner.tolerance", reads("usual_excess", 0), LEARNER),
+    ("median rises on a tie", "Learner.is_above", boundary("estimate"), LEARNER),
+    ("median wraps", "Learner.raised", WRAPS, LEARNER),
+    ("saturated a level late", "Learner.is_saturated", boundary("saturation_level"), LEARNER),
+    ("saturation outlives its frame", "Learner.saturated", loads(plus(1)), LEARNER),
+    ("poll loses a carry", "Poll.carries", boundary("visit.column"), POLLED),
+    ("poll in the lateral pass", "Convolution.poll.may_start", reads("dispatcher.excitation.active", 0), ENGINES),
+    ("habits outlive a reset", "EngineBackground.clears", stuck(0), POLLED),
+    ("unsettled level is background", "background_of.return", result_of("&", settled_or_not), POLLED),
+    ("no floor", "EngineBackground.threshold", reads("floor", 0), POLLED),
+    ("a count too many comes off", "ProposalBuffer.background", constant(1, 0), PROPOSALS),
+    ("stretch a neuron short", "Restlessness.place, fired", matches("place", one_sooner), PROPOSALS),
+    ("restless a stretch early", "Restlessness.busy_stretches", loads(plus(1)), PROPOSALS),
     # One for each proof, to show that it can fail.
     ("held item overwritten", "SkidBuffer.held", reads("empty", 1), "skid-buffer"),
     ("takes in a stall", "StreamPipeline.source.ready", reads("advances", 1), "pipeline"),
@@ -136,13 +168,23 @@ FAULTS = [Fault(*row) for row in (
     ("write meets a read", "ForwardingMemory.write_stage", Attribute(Stage.previous), "forwarding-single-port"),
     ("spike repeated", "Timebase.spikes", reads("flowing", 1), "timebase-fast"),
     ("number withdrawn", "Timebase.offering", reads("frames.ready", 1), "timebase-compact"),
-    ("frames lost", "Refractory.is_time", matches("kind", lambda kind, _: kind == Token.TICK), "refractory-fast"),
+    ("frames lost", "Refractory.is_time", matches("kind", only_ticks), "refractory-fast"),
     ("takes in a sweep", "Refractory.i.ready", reads("sweeper.open", 1), "refractory-compact"),
+    ("frames lost", "BitRefractory.is_time", matches("offered.kind", only_ticks), "bit-refractory-fast"),
+    ("takes in a waking", "BitRefractory.i.ready", reads("waker.open", 1), "bit-refractory-compact"),
+    ("neighbours in a word revive", "BitRefractory.dead.updated", reads("dead.present", 0), "dead-pixel-fast"),
+    ("never wakes", "BitRefractory.dead.updated", reads("wakes", 0), "dead-pixel-compact"),
+    ("row wakes a tick late", "Waker.credit", constant(3, 2), "waker"),
     ("valid a clock early", "StreamPipeline._output.valid", early(), "windows-fast"),
     ("kind a clock early", "WindowIndex.token.kind", early(), "windows-compact"),
     ("ticks pass", "Convolution.passes", reads("dispatcher.head.kind", Token.SPIKE), "convolution-fast"),
     ("takes while it holds", "Convolution.i.ready, entering", reads("dispatcher.holds", 0), "convolution-compact"),
     ("a spike counts twice", "Dispatcher.first_turn", reads("back_y", 0), "convolution-lateral"),
+    ("loses a carry", "Poll.carries", boundary("visit.column"), "poll"),
+    ("full a visit late", "Learner.is_full", boundary("learning_visits"), "learner-fast"),
+    ("an empty streak stays settled", "Learner.new.settled", result_of("r|", lambda _: Const(1)), "learner-compact"),
+    ("takes in a poll", "Convolution.in_a_pass", reads("dispatcher.visit.active", 0), "convolution-poll-fast"),
+    ("released before it learns", "Convolution.poll.learnt", stuck(1), "convolution-poll-compact"),
     ("takes while it closes", "ProposalBuffer.i.ready, entering", reads("closing", 0), "proposals-fast"),
     ("marks never cleared", "FiredMap.ram.write_data", stuck(1), "proposals-compact"),
     ("number taken early", "RecordWriter.frames.ready", reads("i.payload.ends_frame", 1), "records"),

@@ -9,6 +9,8 @@ from snn_rpn_sim.coverage import CORNERS
 OWNERS = {
     "Timebase": "timebase",
     "Refractory": "refractory",
+    "BitRefractory": "bit_refractory",
+    "Learner": "learner",
     "Convolution": "convolution",
     "Convolution: potential saturates": "core",
     "Lateral": "lateral",

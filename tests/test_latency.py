@@ -1,5 +1,6 @@
 """The clocks that docs/verification.md states, at 240×180, on an idle core whose output is always ready."""
 
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -7,6 +8,7 @@ from amaranth import Fragment
 from amaranth.sim import Simulator
 
 from snn_rpn_hdl import refractory
+from snn_rpn_hdl.bit_refractory import BitRefractory
 from snn_rpn_hdl.convolution import Convolution
 from snn_rpn_hdl.core import QUIET_CLOCKS, Core
 from snn_rpn_hdl.fabric import COMPACT, FAST
@@ -18,6 +20,8 @@ from snn_rpn_hdl.windows import WindowIndex
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.words import Kind, record_words
 from snn_rpn_sim.parts import parts
+
+PIXEL_LAYERS = (refractory.Refractory, BitRefractory)
 
 
 class ShortSweeper(Sweeper):
@@ -32,7 +36,7 @@ def measure(config, fabric):
     """Each latency is from the clock that takes the input word to the clock that offers the result."""
     core = Core(config, fabric)
     fragment, latencies = Fragment.get(core, None), {}
-    pixels, neurons = (next(parts(fragment, kind))[0].o for kind in (refractory.Refractory, Convolution))
+    pixels, neurons = (next(parts(fragment, kind))[0].o for kind in (PIXEL_LAYERS, Convolution))
     results = {
         "pixel": pixels.valid & (pixels.payload.kind == Token.SPIKE),
         "neuron": neurons.valid & neurons.payload.marks[0].fired,
@@ -50,7 +54,7 @@ def measure(config, fabric):
         """Gives the clocks on which each result shows, until the core is idle again."""
         await put(sim, **word)
         seen, clock, quiet = {name: [] for name in results}, 0, 0
-        while quiet < QUIET_CLOCKS + 60:
+        while quiet < QUIET_CLOCKS + 120:  # a poll goes on behind a ready input
             _, _, ready, *values = await sim.tick().sample(core.i.ready, *results.values())
             clock, quiet = clock + 1, (quiet + 1) * ready
             for name, value in zip(results, values, strict=True):
@@ -88,7 +92,7 @@ def check_published_latencies(fragment, fabric, clocks):
     def published(*kinds):
         return sum(next(parts(fragment, kind))[0].latency for kind in kinds)
 
-    to_pixel, to_neuron = published(Timebase, refractory.Refractory), published(WindowIndex, Convolution)
+    to_pixel, to_neuron = published(Timebase, PIXEL_LAYERS), published(WindowIndex, Convolution)
     to_end = published(ProposalBuffer) + 1  # the timebase takes a clock to close a frame
     waits = range(fabric.pixel_ram.interval)  # for a turn at the pixels' memory
     assert clocks["pixel"] - to_pixel in waits
@@ -99,11 +103,13 @@ def check_published_latencies(fragment, fabric, clocks):
 @pytest.mark.parametrize(
     ("name", "engines", "fabric", "clocks"),
     [
-        ("default", 4, FAST, {"pixel": 16, "neuron": 34, "empty": 44, "one": 1249, "full": 2448}),
+        ("default", 4, FAST, {"pixel": 11, "neuron": 29, "empty": 39, "one": 1244, "full": 2443}),
         ("paper", 4, FAST, {"pixel": 19, "neuron": 37, "empty": 41, "one": 345, "full": 345}),
-        ("default", 2, COMPACT, {"pixel": 7, "neuron": 17, "empty": 21, "one": 2426, "full": 3625}),
+        ("default", 2, COMPACT, {"pixel": 7, "neuron": 17, "empty": 23, "one": 2427, "full": 3626}),
     ],
 )
 def test_latency(name, engines, fabric, clocks, monkeypatch):
     monkeypatch.setattr(refractory, "Sweeper", ShortSweeper)
-    assert measure(preset(name, engines=engines, weight=30, threshold=1, dead_time_ms=0), fabric) == clocks
+    config = preset(name, engines=engines, weight=30, threshold=1, dead_time_ms=0)
+    # Thresholds that still adapt, but that two spikes cross.
+    assert measure(replace(config, deviations=min(config.deviations, 0.01)), fabric) == clocks

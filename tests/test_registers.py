@@ -14,7 +14,7 @@ from snn_rpn_hdl.registers import WiringError, connect_registers, register_ports
 from snn_rpn_model.spec.axi import AXI_REGISTERS
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.link import LINK_REGISTERS
-from snn_rpn_model.spec.registers import PIXEL_LEAK_TABLE, REGISTERS, Register, Role, register_table
+from snn_rpn_model.spec.registers import ALLOWANCE_TABLE, REGISTERS, Register, Role, register_table
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
 
 GAIN = Register("gain", 0xF0, Role.SETTING, "", lambda _: 8)
@@ -35,7 +35,7 @@ def test_no_two_registers_share_a_name_or_an_address():
     register_table(*(register for table in tables for register in table.values()))
 
 
-@pytest.mark.parametrize(("name", "address"), [("gain", 1), ("other", GAIN.address), ("other", PIXEL_LEAK_TABLE)])
+@pytest.mark.parametrize(("name", "address"), [("gain", 1), ("other", GAIN.address), ("other", ALLOWANCE_TABLE)])
 def test_a_row_that_clashes_is_refused(name, address):
     with pytest.raises(ValueError, match=name):
         register_table(GAIN, Register(name, address, Role.STATUS, ""))

@@ -22,10 +22,10 @@ from snn_rpn_sim.rates import STREAMS, events_per_clock, hard_stream
 EQUATION_4_BITS = 1_387_280
 
 
-@pytest.mark.parametrize(("name", "share"), [("paper", 0.55), ("default", 0.40)])
+@pytest.mark.parametrize(("name", "share"), [("paper", 0.55), ("default", 0.125)])
 def test_memory_against_equation_4(name, share):
     config = preset(name)
-    pixel_bits = config.width * config.height * (config.pixel_bits + config.stamp_bits)
+    pixel_bits = config.width * config.height * (config.pixel_bits + config.stamp_bits if config.pixel_bits else 1)
     assert pixel_bits < sum(memory_bits(Core(config)).values()) <= share * EQUATION_4_BITS
 
 
@@ -33,6 +33,12 @@ def test_memory_against_equation_4(name, share):
 def test_one_event_a_clock(name):
     for stream in STREAMS:
         assert 0.98 <= events_per_clock(*hard_stream(preset(name, frame_ms=10), stream, 12_000)) < 1
+
+
+def test_one_event_a_clock_with_the_default_dead_time():
+    config = preset(frame_ms=10)
+    _, events = hard_stream(config, "random pixels", 12_000)
+    assert 0.98 <= events_per_clock(config, events) < 1
 
 
 def test_a_gap_of_days_costs_one_sweep():

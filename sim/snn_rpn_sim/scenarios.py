@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from snn_rpn_model.plain.convolution import windows_of
+from snn_rpn_model.spec.alarms import stretches
+from snn_rpn_model.spec.background import GRADE_SHIFT, level_shift, poll
 from snn_rpn_model.spec.config import FRACTION_BITS, Config
 from snn_rpn_model.spec.words import INPUT_FIELDS, MAX_STEP_US, Kind
 
@@ -25,6 +28,7 @@ class Scenario:
 
 
 SCENARIOS: dict[str, Callable[[Config, Random], Scenario]] = {}
+OF_THE_BACKGROUND = ("lamp", "glare", "camera_moves")  # these tell the blocks before the convolution nothing new
 
 
 def _scenario(make: Callable[[Config, Random], Scenario]) -> Callable[[Config, Random], Scenario]:
@@ -42,7 +46,17 @@ def _lively(config: Config, **changes: float) -> Config:
     """Short frames, and a threshold that a small stimulus crosses often but not always."""
     settings = {"frame_ms": max(4.7 * config.tick_us / 1000, 1), "threshold": 1.3, "weight": 1.0}
     settings["dead_time_ms"] = 3 * config.tick_us / 1000
-    return replace(config, **settings | changes)  # type: ignore[arg-type]
+    settings["deviations"] = 0.3 * config.adapts
+    settings |= changes
+    if config.adapts:
+        # No threshold that adapts is under one grade, so a spike must weigh more in a larger window.
+        scale, most = 2 * 2 ** (level_shift(config) + GRADE_SHIFT - FRACTION_BITS), _most(config)
+        settings |= {name: min(settings[name] * scale, most) for name in ("weight", "threshold")}
+    return replace(config, **settings)  # type: ignore[arg-type]
+
+
+def _most(config: Config) -> float:
+    return config.state_max / 2**FRACTION_BITS
 
 
 def _burst(config: Config, random: Random, t: int, x: int, y: int, count: int = 12) -> list[Word]:
@@ -100,8 +114,9 @@ def same_window_back_to_back(config: Config, random: Random) -> Scenario:
 @_scenario
 def saturation(config: Config, random: Random) -> Scenario:
     """Currents, counts and lateral input hit their limits, and potentials come close to theirs."""
-    most = config.state_max / 2**FRACTION_BITS
-    changes = {"weight": most / 3, "threshold": most * 0.3, "lateral_weight": most / 2 * config.lateral}
+    most = _most(config)
+    changes: dict[str, Any] = {"weight": most / 3, "threshold": most * 0.3}
+    changes["lateral_weight"] = most / 2 * config.lateral
     x, y = _anywhere(config, random)
     # Four neurons fire together. A neighbour of two of them then fires only if its input did not wrap.
     words = [Word(tick * config.tick_us, config.stride, config.stride) for tick in (0, 0, 0, 0, 3)]
@@ -109,7 +124,7 @@ def saturation(config: Config, random: Random) -> Scenario:
     words += [Word(10 * config.tick_us, x, y)] * (2**config.count_bits + 3 if config.bins else 9)
     for tick in range(10, 34, 3):
         words += _burst(config, random, tick * config.tick_us, x, y, count=50)
-    return Scenario(_lively(config, dead_time_ms=0, pixel_threshold=1, **changes), words)
+    return Scenario(replace(_lively(config, dead_time_ms=0, pixel_threshold=1), **changes), words)
 
 
 @_scenario
@@ -156,7 +171,7 @@ def long_silences(config: Config, random: Random) -> Scenario:
     for gap_us in (11 * config.tick_us, horizon_us, 2 * horizon_us, 2**31 - 2**25):
         words += _burst(config, random, t + gap_us, x, y, count=30)
         t = words[-1].t
-    return Scenario(_lively(config, threshold=0.4), words)
+    return Scenario(_lively(config, threshold=0.4, weight=3 if config.adapts else 1), words)
 
 
 @_scenario
@@ -171,3 +186,56 @@ def disorder(config: Config, random: Random) -> Scenario:
         words += random.choices([word, *odd, *rare], [200, 20, 10, 1, 1, 2])
     words.insert(len(words) // 2, Word(0, kind=Kind.FLUSH))
     return Scenario(config, words, origin_us)
+
+
+def _in_each_window(config: Config) -> list[tuple[int, int]]:
+    """For each neuron in raster order, a pixel that only its window holds, as far as the border lets it."""
+    columns, rows = (
+        [min(neuron * axis.stride + axis.overlap, axis.pixels - 1) for neuron in range(axis.neurons)]
+        for axis in (config.x, config.y)
+    )
+    return [(x, y) for y in rows for x in columns]
+
+
+@_scenario
+def lamp(config: Config, random: Random) -> Scenario:
+    """It settles, dims, brightens and goes, while spots pass it. Only a quick poll has the rounds to learn it all."""
+    (x, y), words = random.choice(_in_each_window(config)), []
+    for tick, events in enumerate([6] * 22 + [2] * 14 + [14] * 14 + [0] * 10 + [3] * 4):
+        t = tick * config.tick_us
+        words += [*[Word(t, x, y)] * events, Word(t, *_anywhere(config, random))]
+        words += _burst(config, random, t, x, y, count=24 * (tick % 9 == 8))
+    round_ms = config.neurons / poll(config).visits * config.tick_us / 1000
+    changes = {"weight": 0.2, "threshold": 0.5, "deviations": 1.0 * config.adapts, "learn_ms": 1.5 * round_ms}
+    changes["frame_ms"] = max(7 * config.tick_us / 1000, 1)
+    return Scenario(_lively(config, dead_time_ms=0, pixel_threshold=1, **changes), sorted(words))
+
+
+@_scenario
+def glare(config: Config, random: Random) -> Scenario:
+    """The whole sensor saturates for a few frames, and is still recovering at the end."""
+    words = [Word(tick * config.tick_us, *pixel) for tick in range(0, 16, 2) for pixel in _in_each_window(config)]
+    words += _wandering(config, random, 27 * config.tick_us, 7)
+    deviations = 0.4 if poll(config).visits > 8 else 1  # the median steps by margins, so few visits need wide ones
+    lively = _lively(config, dead_time_ms=0, pixel_threshold=1, deviations=deviations * config.adapts)
+    return Scenario(replace(lively, weight=_most(config) * 0.9), words)
+
+
+@_scenario
+def camera_moves(config: Config, random: Random) -> Scenario:
+    """Frames in which just enough neurons fire to be restless, or one too few, or all."""
+    rule, pixels, words = stretches(config), _in_each_window(config), []
+    whole = [pixels[start : start + rule.length] for start in range(0, len(pixels) - rule.length + 1, rule.length)]
+    frame_us = 6 * config.tick_us
+
+    def is_shared(pixel: tuple[int, int]) -> bool:
+        return len(windows_of(config.x, pixel[0]) + windows_of(config.y, pixel[1])) > 2
+
+    for frame, missing in enumerate((0, 1, 0, None)):
+        busy = random.sample(whole, min(rule.least_busy, len(whole)))
+        shuffled = (sorted(random.sample(stretch, rule.length), key=is_shared) for stretch in busy)
+        enough = [pixel for stretch in shuffled for pixel in stretch[: rule.least_fired]]
+        chosen = pixels if missing is None else enough[missing:]
+        words += [Word(frame * frame_us + tick * config.tick_us, *pixel) for tick in (0, 3) for pixel in chosen]
+    changes = {"weight": 4, "threshold": 0.1, "frame_ms": frame_us / 1000, "deviations": 0.01 * config.adapts}
+    return Scenario(_lively(config, dead_time_ms=0, pixel_threshold=1, lateral_weight=0, **changes), words)

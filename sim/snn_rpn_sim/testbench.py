@@ -104,6 +104,10 @@ class Testbench:
         for index, (ours, model) in enumerate(zip_longest(actual, expected, fillvalue="nothing")):
             assert ours == model, f"item {index} is {ours}, but the model gives {model} (seed {self.seed})"
 
+    def compare_outputs(self, expected: dict[str, int], *names: str) -> None:
+        """The ports of these names, such as counters."""
+        self.compare([(name, int(self.dut[name].value)) for name in names], [(name, expected[name]) for name in names])
+
     def save_coverage(self) -> None:
         """Leaves the runner all that a `watched` design has seen so far."""
         if hasattr(self.dut, "covered"):

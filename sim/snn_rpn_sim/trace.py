@@ -14,6 +14,7 @@ from snn_rpn_model.plain.proposals import cell_and_bin
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Proposals
 from snn_rpn_model.spec.geometry import Axis, Place
+from snn_rpn_model.spec.registers import COUNTERS
 from snn_rpn_model.spec.words import Kind, OutputDecoder
 from snn_rpn_sim.scenarios import Scenario, Word
 
@@ -35,7 +36,8 @@ class Trace:
     def registers(self) -> dict[str, int]:
         """The counters and the background, as they read after the last word."""
         assert self.steps  # runs the model
-        return self._network.stats | {"background": self._network.neurons.background.median}
+        wrapped = {row.name: self._network.stats[row.name] % 2 ** row.bits(self.config) for row in COUNTERS}
+        return wrapped | {"background": self._network.neurons.background.median}
 
     def _step(self, word: Word) -> Step:
         if word.kind == Kind.EVENT:

@@ -1,22 +1,29 @@
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.convolution import Convolution
+from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_hdl.tokens import Token, cell_layout, window_token
-from snn_rpn_sim.blocks import ODD, SMALL, scenario_tests
+from snn_rpn_model.spec.registers import allowance_words
+from snn_rpn_sim.blocks import ODD, QUICK_POLL, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import Trace, pack
 
 CASES = {
-    "four-engines-lateral": (replace(SMALL, lateral_weight=0.4), watched(Convolution)),
-    "one-engine": (replace(SMALL, **ODD, engines=1), watched(Convolution)),
+    "four-engines-lateral": (replace(SMALL, **QUICK_POLL, lateral_weight=0.4), watched(Convolution)),
+    "one-engine": (replace(SMALL, **ODD, engines=1, deviations=0), watched(Convolution)),
+    "two-engines-compact": (
+        replace(SMALL, **QUICK_POLL, width=32, height=32, engines=2),
+        watched(partial(Convolution, fabric=COMPACT)),
+    ),
 }
 
 
 def _by_spike(banking: Banking, outputs: list[int]) -> list[Any]:
-    """Joins the tokens of each spike into its cell and the neurons that it fired."""
+    """Joins the tokens of each spike into its cell and the neurons that it fired, each with its least count."""
     items: list[Any] = []
     for token in map(banking.token.from_bits, outputs):
         if token.kind != Token.SPIKE:
@@ -27,9 +34,18 @@ def _by_spike(banking: Banking, outputs: list[int]) -> list[Any]:
         for engine, (parity_x, parity_y) in enumerate(banking.parities):
             if token.marks[engine].fired:
                 row, column = divmod(token.marks[engine].address, banking.pitch)
-                items[-1][1].append((column << banking.split_x | parity_x, row << banking.split_y | parity_y))
+                place = (column << banking.split_x | parity_x, row << banking.split_y | parity_y)
+                items[-1][1].append((place, token.marks[engine].least_count))
         items[-1][1].sort()
     return items
+
+
+async def _write_allowances(bench: Testbench, words: list[int]) -> None:
+    dut = bench.dut
+    for grade, word in enumerate(words):
+        dut.allowances__address.value, dut.allowances__data.value, dut.allowances__enable.value = grade, word, 1
+        await bench.clock()
+    dut.allowances__enable.value = 0
 
 
 async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
@@ -37,14 +53,18 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     inputs = [
         pack(window_token(config), kind=kind, **trace.windows(step.spike if step else (9, 9))) for kind, step in tokens
     ]
+    await _write_allowances(bench, allowance_words(trace.config))
     outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, **stop)
     if not stop:
         expected = [
-            (pack(cell_layout(config), **trace.windows(step.spike)["cell"]), sorted(step.fired)) if step else kind
+            (pack(cell_layout(config), **trace.windows(step.spike)["cell"]), sorted(step.fired.items()))
+            if step
+            else kind
             for kind, step in tokens
             if kind != Token.TICK
         ]
         bench.compare(_by_spike(Banking(config), outputs["o"]), expected)
+        bench.compare_outputs(trace.registers, "background", "saturated_frames")
 
 
-scenario, reset_in_mid_stream = scenario_tests(check, sweeping_after=range(12, 17))
+scenario, reset_in_mid_stream = scenario_tests(check, sweeping_after=range(12, 17), background=True)

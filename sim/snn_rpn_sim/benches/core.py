@@ -9,7 +9,7 @@ from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_model.spec.config import FRACTION_BITS
 from snn_rpn_model.spec.presets import preset
-from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
+from snn_rpn_model.spec.registers import COUNTERS, REGISTERS, SETTINGS, register_writes
 from snn_rpn_model.spec.tables import Decay, decay_table
 from snn_rpn_sim.blocks import LEAKY, ODD, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
@@ -47,8 +47,10 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
         expected = [(step.closed_frame, step.proposals) for step in trace.steps if step.closed_frame]
         assert any(proposals for _, proposals in expected), "no neuron fires, so the bench would prove little"
         bench.compare(unpack_frames(bench.config, outputs["o"]), expected)
-        inside = await read(bench, "events") - await read(bench, "dropped")
-        bench.compare([inside], [sum(step.event is not None for step in trace.steps)])
+        names = [*(counter.name for counter in COUNTERS), "background"]
+        bench.compare(
+            [(name, await read(bench, name)) for name in names], [(name, trace.registers[name]) for name in names]
+        )
 
 
 @cocotb.test()
@@ -81,4 +83,4 @@ async def tables_that_amplify_saturate_the_potential(dut: Any) -> None:
     bench.save_coverage()
 
 
-scenario, reset_in_mid_stream = scenario_tests(check)
+scenario, reset_in_mid_stream = scenario_tests(check, background=True)

@@ -1,14 +1,15 @@
+from dataclasses import replace
 from typing import Any
 
 from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.proposals import ProposalBuffer
 from snn_rpn_hdl.tokens import Token, proposal_layout
-from snn_rpn_sim.blocks import SMALL, scenario_tests
+from snn_rpn_sim.blocks import QUICK_POLL, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import Step, Trace, pack
 
-CASES = {"trimmed": (SMALL, watched(ProposalBuffer))}
+CASES = {"trimmed": (replace(SMALL, **QUICK_POLL), watched(ProposalBuffer))}
 
 
 def _spike(banking: Banking, trace: Trace, step: Step) -> dict[str, Any]:
@@ -32,6 +33,7 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
             "end" if p.ends_frame else (p.column, p.row, list(p.counts)) for p in map(layout.from_bits, outputs["o"])
         ]
         bench.compare(actual, [item for step in trace.steps if step.closed_frame for item in (*step.proposals, "end")])
+        bench.compare_outputs(trace.registers, "restless_frames")
 
 
-scenario, reset_in_mid_stream = scenario_tests(check)
+scenario, reset_in_mid_stream = scenario_tests(check, background=True)

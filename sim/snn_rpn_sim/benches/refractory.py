@@ -12,7 +12,10 @@ from snn_rpn_sim.trace import Trace, pack_pixel, unpack_pixel
 
 CASES = {
     "leaky": (replace(SMALL, **LEAKY), watched(Refractory)),
-    "compact": (replace(SMALL, width=33, height=32), watched(partial(Refractory, fabric=COMPACT))),
+    "compact": (
+        replace(SMALL, width=33, height=32, pixel_bits=4, pixel_tau_ms=6),
+        watched(partial(Refractory, fabric=COMPACT)),
+    ),
 }
 
 

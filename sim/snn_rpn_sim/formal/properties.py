@@ -8,6 +8,7 @@ from amaranth.back import rtlil
 from amaranth.lib.wiring import In
 
 from snn_rpn_hdl.stages import delay, delay_flag
+from snn_rpn_sim.parts import parts
 
 
 class Properties:
@@ -21,15 +22,21 @@ class Properties:
         self._assumptions: list[Value] = []
         self.bound: int | None = None  # clocks to search, for claims that are too hard to prove for ever
         self._free: list[Value] = []
+        self._fragments: list[Fragment] = []
 
     def add(self, block: Any, **tied: Any) -> Any:
         """Every input of the block is free on every clock, but for `tied` ports. Those tied to None are left open."""
-        self.m.submodules += Fragment.get(block, None)  # now, while any constants of the HDL are patched
+        self._fragments.append(Fragment.get(block, None))  # now, while any constants of the HDL are patched
+        self.m.submodules += self._fragments[-1]
         self.m.d.comb += [getattr(block, name).eq(value) for name, value in tied.items() if value is not None]
         for path, member, port in block.signature.flatten(block):
             if member.flow == In and path[0] not in tied and isinstance(Value.cast(port), Signal):
                 self.m.d.comb += port.eq(self.any(len(Value.cast(port))))
         return block
+
+    def find(self, kind: type) -> Any:
+        """The first such component inside the blocks, for its ports to be watched."""
+        return next(part for fragment in self._fragments for part, _ in parts(fragment, kind))
 
     def any(self, shape: Any = 1) -> Any:
         """A value that the prover picks anew on every clock."""
@@ -81,7 +88,7 @@ class Properties:
         return rtlil.convert(m, ports=[clock, *self._free, found], emit_src=False)
 
 
-Proof = Callable[[Properties], None]
+Proof = Callable[[Properties], object]
 
 
 def bounded(clocks: int, proof: Proof) -> Proof:
