@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from random import Random
 
 import pytest
@@ -7,7 +8,9 @@ from joblib import parallel_config
 
 from snn_rpn.cli import main
 from snn_rpn_model.network import Network
+from snn_rpn_model.spec.words import Kind
 from snn_rpn_sim.soak.configs import FABRICS, draw_build
+from snn_rpn_sim.soak.episodes import draw_episode
 from snn_rpn_sim.soak.trial import run_trial
 
 CHEAP_SEED = 25
@@ -31,6 +34,21 @@ def test_builds_reach_both_ends_of_every_range():
         values = [getattr(build, name) for build in builds]
         assert (min(values), max(values)) == expected, name
     assert set(fabrics) == set(FABRICS)
+
+
+def test_episodes_reach_settled_habits_saturation_and_restless_frames():
+    episodes, reached = 0, Counter()
+    for random in map(Random, range(80)):
+        build, _ = draw_build(random)
+        if build.adapts and build.width * build.height <= 70 * 70:
+            episode, episodes = draw_episode(random, build), episodes + 1
+            network = Network(episode.config, episode.origin_us)
+            network.feed(episode.events[episode.kinds == Kind.EVENT])
+            counts = network.stats | {"settled": network.settled_neurons, "background": network.background}
+            reached.update(name for name, count in counts.items() if count)
+    for name, share in {"convolution_spikes": 0.6, "background": 0.25, "settled": 0.25}.items():
+        assert reached[name] >= share * episodes, name
+    assert min(reached["saturated_frames"], reached["restless_frames"]) >= 0.08 * episodes
 
 
 def test_a_mismatch_names_its_seed_and_item_and_leaves_waves(tmp_path, monkeypatch):

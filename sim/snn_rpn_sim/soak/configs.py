@@ -6,6 +6,7 @@ from random import Random
 from typing import Any
 
 from snn_rpn_hdl.fabric import COMPACT, FAST
+from snn_rpn_model.spec.background import MAX_LEVEL, level_shift, poll
 from snn_rpn_model.spec.config import FRACTION_BITS, MAX_PIXEL_THRESHOLD, MAX_SENSOR_SIDE, Config
 
 FABRICS = {"fast": FAST, "compact": COMPACT}
@@ -61,11 +62,15 @@ def draw_registers(random: Random, build: Config, events_per_tick: float) -> Con
         spikes = min(spikes, build.window**2 / dead_ticks)
     gain = max(spikes * min(taus["tau_g_ms"], 20), 1)
     weight = spread(random, LEAST_CODE, most if random.random() < 0.25 else max(most / gain, LEAST_CODE))
-    threshold = min(weight * gain, most) * spread(random, 0.003, 0.7)
+    if build.adapts and random.random() < 0.85:
+        # Thresholds that adapt are levels, so a stream must fill a fair part of their range to cross them.
+        weight = min(MAX_LEVEL * 2 ** level_shift(build) * LEAST_CODE / gain * spread(random, 0.3, 8), most)
+    threshold = min(weight * gain, most) * spread(random, 0.003, 0.1 if build.adapts else 0.7)
     if random.random() < 0.1:
         threshold = spread(random, LEAST_CODE, most, ends=0.6)
     lateral = random.choices([0, weight * spread(random, 0.05, 20), spread(random, LEAST_CODE, most)], [1, 6, 2])[0]
     frame_ms = tick_ms * spread(random, 0.3, 30) if random.random() < 0.9 else spread(random, 1, 10_000, ends=0.6)
+    round_ms = build.neurons / poll(build).visits * tick_ms
 
     def code(value: float) -> float:
         return min(max(value, LEAST_CODE), most)
@@ -80,7 +85,9 @@ def draw_registers(random: Random, build: Config, events_per_tick: float) -> Con
         weight=code(weight),
         threshold=code(threshold),
         lateral_weight=code(lateral) if build.lateral and lateral else 0,
-        deviations=spread(random, 0.05, 16) if build.adapts else 0,
+        deviations=spread(random, 0.05, random.choice([1, 3, 16])) if build.adapts else 0,
         # Most episodes last only a few of the poll's rounds.
-        learn_ms=random.choices([0, spread(random, 1, 150), spread(random, 1, 2000)], [1, 6, 2])[0],
+        learn_ms=min(
+            random.choices([0, round_ms * spread(random, 0.5, 6), spread(random, 1, 2000)], [1, 7, 2])[0], 2000
+        ),
     )

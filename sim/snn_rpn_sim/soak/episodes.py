@@ -65,6 +65,9 @@ def _positions(random: Random, rng: Generator, config: Config, count: int) -> ND
     xy = rng.normal(centres, spread(random, 0.3, 2 * config.window)).astype(np.int64).clip(0, size - 1)
 
     noise = _some(random, rng, count, 1)
+    if random.random() < 0.5:  # a spell in which the camera moves, or the light changes
+        first = random.randrange(count)
+        noise[first : first + round(count * spread(random, 0.05, 0.5))] = True
     xy[noise] = rng.integers(size, size=(noise.sum(), 2))
     echoes = np.flatnonzero(_some(random, rng, count, 0.5))
     xy[echoes] = xy[(echoes - rng.integers(1, 20, len(echoes))).clip(0)]

@@ -16,6 +16,7 @@ from snn_rpn_hdl.core import Core
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import OUTSIDE, Proposals
+from snn_rpn_model.spec.registers import COUNTERS
 from snn_rpn_model.spec.words import Kind, OutputDecoder, pack_words
 from snn_rpn_model.timebase import Timebase
 from snn_rpn_sim.compiled import CoreFault, Harness, compile_core
@@ -76,7 +77,8 @@ def _attempt(trial: Trial, events: int, waves: Path | None = None, failing_clock
 def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
     harness.restart(episode.config, episode.origin_us)
     harness.set_pace(episode.pace)
-    decoder, expected = OutputDecoder(episode.config), _model_frames(episode)
+    network = Network(episode.config, episode.origin_us)
+    decoder, expected = OutputDecoder(episode.config), _model_frames(network, episode)
     # Not by `InputEncoder`, so that late stamps are left for the core to deal with.
     inputs = pack_words(episode.events["t"], episode.events["x"], episode.events["y"], episode.kinds)
     for words in harness.frames(inputs, drain=not episode.broken_off):
@@ -92,15 +94,19 @@ def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
 
     events = episode.events[episode.kinds == Kind.EVENT]
     dropped = np.count_nonzero((events["x"] >= episode.config.width) | (events["y"] >= episode.config.height))
-    for name, count in {"events": len(events), "dropped": dropped}.items():
-        if harness.read(name) != count:
-            raise CoreFault(f"the register {name} holds {harness.read(name)}, not {count}")
-    totals["events"] += len(events)
+    # The model takes a time word as an event outside the sensor, so those two counts are not its own.
+    counts = network.stats | {"events": len(events), "dropped": int(dropped)}
+    registers = {counter.name: counts[counter.name] % 2 ** counter.bits(episode.config) for counter in COUNTERS}
+    for name, value in (registers | {"background": network.background}).items():
+        if harness.read(name) != value:
+            raise CoreFault(f"the register {name} holds {harness.read(name)}, not {value}")
+    totals.update({name: counts[name] for name in ("events", "saturated_frames", "restless_frames")})
+    totals.update(settled_neurons=network.settled_neurons)
 
 
-def _model_frames(episode: Episode) -> Iterator[Frame]:
+def _model_frames(network: Network, episode: Episode) -> Iterator[Frame]:
     """Every frame that closes, the empty ones too."""
-    network, timebase = Network(episode.config, episode.origin_us), Timebase(episode.config, episode.origin_us)
+    timebase = Timebase(episode.config, episode.origin_us)
     events, start = episode.events.copy(), 0
     events["x"][episode.kinds == Kind.TIME] = OUTSIDE
     for flush in np.flatnonzero(episode.kinds == Kind.FLUSH).tolist():

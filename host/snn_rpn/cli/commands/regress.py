@@ -110,7 +110,8 @@ def _run_random(seeds: range, events: int, wave_folder: Path | None) -> int:
         totals.update(trial.totals)
         builds.add(trial.shape)
         failed += bool(trial.failure)
-    counts = (f"{totals[name]:,} {name}" for name in ("episodes", "events", "frames", "proposals", "clocks"))
+    names = ("episodes", "events", "frames", "saturated_frames", "restless_frames", "settled_neurons", "proposals")
+    counts = (f"{totals[name]:,} {name.replace('_', ' ')}" for name in (*names, "clocks"))
     click.echo(f"{len(builds)} different builds, {', '.join(counts)}")
     click.echo(f"{len(seeds) - failed} passed, {failed} failed")
     return failed
