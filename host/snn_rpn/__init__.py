@@ -9,15 +9,18 @@ from snn_rpn_model.spec.presets import preset
 
 if TYPE_CHECKING:
     from snn_rpn.classifier import box_events, box_patches, write_dataset
+    from snn_rpn.counting import Counter, count
     from snn_rpn.detector import Detector, detect
     from snn_rpn.recordings.recording import open_recording
 
 __all__ = [
     "Config",
+    "Counter",
     "Detector",
     "UserError",
     "box_events",
     "box_patches",
+    "count",
     "detect",
     "open_recording",
     "preset",
@@ -26,6 +29,8 @@ __all__ = [
 
 # Imported on first use, so that the command line starts without NumPy and Numba.
 _LAZY = {
+    "Counter": "snn_rpn.counting",
+    "count": "snn_rpn.counting",
     "Detector": "snn_rpn.detector",
     "detect": "snn_rpn.detector",
     "open_recording": "snn_rpn.recordings.recording",

@@ -2,9 +2,10 @@
 
 import io
 import json
-import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
@@ -12,13 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn.support.errors import naming
-from snn_rpn.support.tables import Table, whole_numbers
+from snn_rpn.support.tables import Table, refuse_thousands_marks, whole_lines, whole_numbers
+from snn_rpn_model.records import join_records
 from snn_rpn_model.spec.clustering import NO_ID
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, BOX_FIELDS, Boxes
 
 FIELDS = BOX.names or ()
-ALIASES = {name: {name.replace("_", "")} for name in FIELDS}
+ALIASES = {name: {name.replace("_", "")} for name in FIELDS} | {"id": {"id", "track", "trackid", "objectid"}}
+FRACTIONAL_BOX = np.dtype([(name, float if name in tuple("xywh") else BOX[name]) for name in FIELDS])
+MAX_PIXELS = 2**30
 REQUIRED = ("frame", *"xywh")
 MOT_PLACES = {"frame": 0} | {field.name: field.mot_column for field in BOX_FIELDS if field.mot_column is not None}
 MOT_OFFSETS = {"frame": 0} | {field.name: field.mot_offset for field in BOX_FIELDS}
@@ -28,33 +32,52 @@ MOT_CLASS_PLACE = 7  # unused in our files; where it is not, the columns after i
 VELOCITY = ("vx", "vy")
 JSON_START = rb"(\xef\xbb\xbf)?[\s\[]*\{"  # of an array too, which then gets the message for JSON
 
+Columns = dict[str, NDArray]
 
-def read_boxes(path: Path | str) -> Boxes:
-    """From any of the three formats. Only `frame`, `x`, `y`, `w` and `h` must be there."""
+
+def read_boxes(path: Path | str, fractions: bool = False) -> Boxes:
+    """From any of the three formats. Only `frame`, `x`, `y`, `w` and `h` must be there.
+
+    With `fractions` those four are floats, as other trackers write them.
+    """
+    dtype = FRACTIONAL_BOX if fractions else BOX
     with naming(path), Path(path).open("rb") as file:
-        if re.match(JSON_START, file.peek()):
-            columns = _json_columns(io.StringIO(file.read().decode("utf-8-sig", "replace"), newline=None))
-        else:
-            columns = _table_columns(Table(file, ALIASES, REQUIRED))
-        boxes = np.zeros(len(columns["frame"]), BOX)
-        boxes["id"] = NO_ID
-        for name, values in columns.items():
-            boxes[name] = whole_numbers(values, name, BOX[name]) if BOX[name].kind == "i" else values
-        if (boxes["w"] < 0).any() or (boxes["h"] < 0).any():
-            raise UserError("a box has a negative width or height")
+        boxes = join_records(stream_boxes(file, dtype), dtype)
+        refuse_thousands_marks(np.concatenate([boxes[name] for name in "xywh"]))
     return boxes
 
 
-def _table_columns(table: Table) -> dict[str, NDArray]:
+def stream_boxes(stream: io.BufferedReader, dtype: np.dtype = BOX, may_be_cut: bool = False) -> Iterator[Boxes]:
+    """In blocks, as soon as they arrive. With `may_be_cut`, a last line that is not whole is left out."""
+    blocks = _json_blocks if re.match(JSON_START, stream.peek()) else _table_blocks
+    for columns in blocks(stream, may_be_cut):
+        boxes = np.zeros(len(columns["frame"]), dtype)
+        boxes["id"] = NO_ID
+        for name, values in columns.items():
+            boxes[name] = whole_numbers(values, name, dtype[name]) if dtype[name].kind == "i" else values
+        if (boxes["w"] < 0).any() or (boxes["h"] < 0).any():
+            raise UserError("a box has a negative width or height")
+        if any((np.abs(boxes[name]) >= MAX_PIXELS).any() for name in "xywh"):
+            raise UserError(f"a box's x, y, w or h is beyond {MAX_PIXELS:,} pixels")
+        yield boxes
+
+
+def _table_blocks(stream: io.BufferedReader, may_be_cut: bool) -> Iterator[Columns]:
+    table = Table(stream, ALIASES, REQUIRED)
     if table.header:
-        return table.read(table.columns())
-    if table.first_row and table.width not in MOT_WIDTHS:
+        places = table.columns()
+    elif table.first_row and table.width not in MOT_WIDTHS:
         raise UserError(f"there is no header, such as {','.join(FIELDS)}, and these are not MOTChallenge rows")
-    places = MOT_PLACES | {"class": MOT_CLASS_PLACE}
-    return _from_mot(table.read({name: place for name, place in places.items() if place < (table.width or math.inf)}))
+    else:
+        places = {
+            name: place for name, place in (MOT_PLACES | {"class": MOT_CLASS_PLACE}).items() if place < table.width
+        }
+    for block in table.blocks(list(places.values()), may_be_cut):
+        columns = dict(zip(places, block, strict=True))
+        yield columns if table.header else _from_mot(columns)
 
 
-def _from_mot(columns: dict[str, NDArray]) -> dict[str, NDArray]:
+def _from_mot(columns: Columns) -> Columns:
     vx, vy = columns.pop("vx"), columns.pop("vy", None)
     is_ours = columns.pop("class") == MOT_UNUSED
     if vy is not None:
@@ -63,28 +86,31 @@ def _from_mot(columns: dict[str, NDArray]) -> dict[str, NDArray]:
     return {name: values - MOT_OFFSETS[name] for name, values in columns.items()}
 
 
-def _json_columns(lines: Iterable[str]) -> dict[str, NDArray]:
+def _json_blocks(stream: io.BufferedReader, may_be_cut: bool) -> Iterator[Columns]:
     """The first box shows which of the optional fields they all have."""
-    names: Sequence[str] = REQUIRED
-    rows: list[list[float]] = []
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            box = json.loads(line)
-            if not rows:
-                names = [name for name in FIELDS if name in REQUIRED or name in box]
-            rows.append([_finite(box[name]) for name in names])
-        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-            wanted = f"one JSON object with numbers for {', '.join(names)}"
-            raise UserError(f"line {number} is not {wanted}: {line.strip()[:60]!r}") from None
-    return dict(zip(names, np.array(rows).T, strict=True))
+    names: list[str] = []
+    first_number = 1
+    for text in whole_lines(stream):
+        lines = text.removesuffix("\n").split("\n")
+        if may_be_cut and not text.endswith(("\n", "}")):
+            return
+        if filled := list(filter(str.strip, lines)):
+            names = names or [name for name in FIELDS if name in REQUIRED or f'"{name}"' in filled[0]]
+            if (rows := _json_rows(filled, names)) is None:
+                index = next(n for n, line in enumerate(lines) if line.strip() and _json_rows([line], names) is None)
+                wanted = f"one JSON object with numbers for {', '.join(names)}"
+                raise UserError(f"line {first_number + index} is not {wanted}: {lines[index].strip()[:60]!r}")
+            yield dict(zip(names, rows.T, strict=True))
+        first_number += len(lines)
 
 
-def _finite(value: float) -> float:
-    if not math.isfinite(number := float(value)):
-        raise ValueError
-    return number
+def _json_rows(lines: list[str], names: list[str]) -> NDArray | None:
+    """None if any line is at fault. One call for them all takes half the time."""
+    with suppress(ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        rows = np.array(list(map(itemgetter(*names), json.loads(f"[{','.join(lines)}]"))), float)
+        if rows.shape == (len(lines), len(names)) and np.isfinite(rows).all():
+            return rows
+    return None
 
 
 def _csv_line(box: dict[str, float]) -> str:

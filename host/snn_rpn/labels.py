@@ -8,8 +8,15 @@ from numpy.typing import NDArray
 
 from snn_rpn.recordings.readers.npy_array import NpyArray
 from snn_rpn.support.errors import naming
-from snn_rpn.support.tables import Table, find_columns, plain_heading, require_numbers, role_of, whole_numbers
-from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
+from snn_rpn.support.tables import (
+    Table,
+    find_columns,
+    plain_heading,
+    refuse_thousands_marks,
+    require_numbers,
+    role_of,
+    whole_numbers,
+)
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import LABEL, Events, Labels
 
@@ -104,16 +111,8 @@ def _checked(columns: Columns) -> Columns:
         is_right = (values >= (0 if role in "wh" else -MAX_PIXELS)) & (values <= MAX_PIXELS)
         if not is_right.all():
             raise UserError(f"label {is_right.argmin() + 1} has {role} = {values[is_right.argmin()]:g}")
-    _refuse_thousands_marks(np.concatenate([columns[role] for role in "xywh"]))
+    refuse_thousands_marks(np.concatenate([columns[role] for role in "xywh"]))
     return columns | {"track": whole_numbers(columns.get("track", np.full(len(columns["x"]), -1)), "the track")}
-
-
-def _refuse_thousands_marks(pixels: NDArray) -> None:
-    """Among whole pixels, 1.011 stands for 1011."""
-    broken = pixels[pixels != np.rint(pixels)]
-    may_be_marked = (broken > 1) & (broken <= MAX_SENSOR_SIDE / 1000) & (broken == broken.round(3))
-    if may_be_marked.all() and (broken != broken.round(2)).any():
-        raise UserError(f"{broken[0]:.3f} among whole pixels seems to have a thousands mark; save it without them")
 
 
 def _check_count(count: float) -> None:

@@ -12,6 +12,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
 from snn_rpn_model.spec.errors import UserError
 
 BLOCK_BYTES = 1 << 20
@@ -35,7 +36,7 @@ class Table:
         self.cut_short = False
         self._aliases, self._required = aliases, required
         self._delimiter: str | None = None  # None stands for any run of spaces
-        self._texts = _whole_lines(stream)
+        self._texts = whole_lines(stream)
         for text in self._texts:
             lines = text.split("\n")
             for index, line in enumerate(lines[:-1] if text.endswith("\n") else lines):
@@ -181,7 +182,15 @@ def whole_numbers(values: NDArray, role: str, kind: DTypeLike = np.int64) -> NDA
     return values.astype(np.int64)
 
 
-def _whole_lines(stream: io.BufferedIOBase) -> Iterator[str]:
+def refuse_thousands_marks(pixels: NDArray) -> None:
+    """Among whole pixels, 1.011 stands for 1011."""
+    broken = pixels[pixels != np.rint(pixels)]
+    may_be_marked = (broken > 1) & (broken <= MAX_SENSOR_SIDE / 1000) & (broken == broken.round(3))
+    if may_be_marked.all() and (broken != broken.round(2)).any():
+        raise UserError(f"{broken[0]:.3f} among whole pixels seems to have a thousands mark; save it without them")
+
+
+def whole_lines(stream: io.BufferedIOBase) -> Iterator[str]:
     """Blocks of text that end with a line, except at the end of the stream."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), translate=True)
     rest = ""
