@@ -99,9 +99,11 @@ def patches_of(frame: Frame, padding: float, size: Size) -> Iterator[Patch]:
     finder = _Finder(frame.events)
     for box in frame.boxes:
         region = _in_proportion(padded(box, padding), size)
-        x, y, w, h = seen = within(region, (MAX_SENSOR_SIDE, MAX_SENSOR_SIDE))
-        across, down = _shares(region[0] - x, region[2], w, size[0]), _shares(region[1] - y, region[3], h, size[1])
-        yield Patch(box, down @ _counts_of(finder.inside(seen), seen).astype(np.float32) @ across.T, region)
+        x, y, w, h = region
+        left, top, _, _ = seen = within(region, (MAX_SENSOR_SIDE, MAX_SENSOR_SIDE))
+        by_column = _resampled(_counts_of(finder.inside(seen), seen).T, x - left, w, size[0])
+        by_row = _resampled(by_column.swapaxes(0, 1), y - top, h, size[1])
+        yield Patch(box, by_row.transpose(2, 0, 1).astype(np.float32, "C"), region)
 
 
 def _crops_of(frame: Frame, padding: float, sensor: Size) -> Iterator[Crop]:
@@ -135,8 +137,9 @@ def _in_proportion(region: Region, size: Size) -> Region:
     return x - (width - w) // 2, y - (height - h) // 2, width, height
 
 
-def _shares(start: int, length: int, pixels: int, cells: int) -> NDArray[np.float32]:
-    """Equal cells divide a stretch of pixels. By cell and pixel: the share of the cell that the pixel fills."""
-    edges = np.linspace(start, start + length, cells + 1)
-    overlaps = np.diff((edges[:, None] - np.arange(pixels)).clip(0, 1), axis=0)
-    return (overlaps * (cells / length)).astype(np.float32)
+def _resampled(values: NDArray, start: int, length: int, cells: int) -> NDArray:
+    """Along the first of three axes: the means of equal cells that divide a stretch. Beyond the values lie zeros."""
+    edges = (start + np.arange(cells + 1) * (length / cells)).clip(0, len(values))
+    pixels = np.minimum(edges.astype(np.intp), len(values) - 1)
+    sums = values.cumsum(axis=0)[pixels] - (pixels + 1 - edges)[:, None, None] * values[pixels]
+    return np.diff(sums, axis=0).clip(0) * (cells / length)

@@ -153,4 +153,4 @@ def _spread(values: NDArray, places: list[NDArray]) -> NDArray:
 
 
 def _ink(reason: int) -> int:
-    return ink_of(reason + 1)
+    return ink_of(reason - 1)  # the first rules are not drawn

@@ -54,9 +54,11 @@ class Overlay:
         history = join_records([*shot.recent, boxes], BOX)
         ids = history["id"].copy()
         paths = [select_records(history, ids == number) for number in tracked["id"]]
-        for path in paths:
-            self._draw_trail(panel, path)
-        outlines = [panel.outline(panel.zoom.edges(*box[list("xywh")].item()), ink_of(box["id"])) for box in tracked]
+        insides = [panel.zoom.edges(*region) for region in tracked[list("xywh")].tolist()]
+        with panel.sparing_small(insides):
+            for path in paths:
+                self._draw_trail(panel, path)
+        outlines = [panel.outline(edges, ink_of(box["id"])) for box, edges in zip(tracked, insides, strict=True)]
         for box, path, edges in zip(tracked, paths, outlines, strict=True):
             panel.tag([f"#{box['id']}   {self._speed(path)}".strip(), f"#{box['id']}"], edges, ink_of(box["id"]))
 

@@ -1,6 +1,7 @@
 """A picture of the sensor, enlarged, on which things are drawn in the sensor's pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -77,6 +78,15 @@ class Panel:
     def outline_all(self, boxes: np.ndarray, ink: int, is_inside: bool = False) -> None:
         for region in boxes[list("xywh")].tolist():
             self.outline(self.zoom.edges(*region), ink, is_inside=is_inside)
+
+    @contextmanager
+    def sparing_small(self, boxes: Iterable[Edges]) -> Iterator[None]:
+        """What is drawn meanwhile goes behind those boxes that a line would fill."""
+        small = [box for box in boxes if 0 < min(box[2] - box[0], box[3] - box[1]) <= self.zoom.font_px]
+        kept = [self.image.crop(box) for box in small]
+        yield
+        for content, box in zip(kept, small, strict=True):
+            self.image.paste(content, box[:2])
 
     def tag(self, texts: Sequence[str], edges: Edges, ink: int, is_filled: bool = True) -> None:
         """Puts the first text that has room by a box. Only the last may cover another box, and none a tag."""
