@@ -10,11 +10,11 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from recordings import FRAME_MS, SIZE, make_events, moving_square, shifted, write
-from snn_rpn import detect, open_recording, preset
+from snn_rpn import count, detect, open_recording, preset
 from snn_rpn.boxes_file import read_boxes
 from snn_rpn.cli import main
 from snn_rpn.frames import Frames
-from snn_rpn.pictures import draw_frame, draw_frames, overlay, palette, panel, render
+from snn_rpn.pictures import draw_frame, draw_frames, overlay, palette, panel, places, render
 from snn_rpn.pictures.explainer import FIRED, SPIKE, Explainer
 from snn_rpn.pictures.insight import explained
 from snn_rpn.pictures.painter import Painter
@@ -28,6 +28,7 @@ CONFIG = preset(width=SIZE[0], height=SIZE[1], frame_ms=FRAME_MS)
 CLEAN = moving_square()
 FRAMES = f"--frame-ms {FRAME_MS}"
 WHOLE = (0, 0, *SIZE)
+NOTHING = overlay.Overlay(CONFIG.frame_us, None, None, places.Places(None))
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +58,7 @@ def cut_out(path, zoom, corner):
 
 
 def the_panel(path, region=WHOLE):
-    painter = Painter(region, None)
+    painter = Painter(region, NOTHING)
     return cut_out(path, painter.zoom, painter.corner)
 
 
@@ -123,7 +124,7 @@ def test_a_png_draws_events_and_labels_in_their_places():
     Path("labels.txt").write_text("3,1,11,21,30,40,1\n4,1,101,101,30,40,1\n")
     Path("none.csv").write_text("frame,x,y,w,h\n")
     run(f"render clip.npz -o a.png --frame 3 --labels labels.txt {FRAMES}")
-    is_label = np.asarray(Image.open("a.png"))[Painter(WHOLE, None).corner[1] :] == palette.GREEN
+    is_label = np.asarray(Image.open("a.png"))[Painter(WHOLE, NOTHING).corner[1] :] == palette.GREEN
     assert extent(is_label) == (30, 60, 90, 120)
     run(f"render clip.npz -o a.png --frame 3 --boxes none.csv {FRAMES}")
     events = CLEAN[CLEAN["t"] // CONFIG.frame_us == 2]
@@ -133,7 +134,7 @@ def test_a_png_draws_events_and_labels_in_their_places():
 def test_explain_draws_each_step_in_its_place():
     Path("labels.txt").write_text("3,1,11,21,30,40,1\n4,1,101,101,30,40,1\n")
     run(f"render clip.npz -o a.png --frame 3 --labels labels.txt --explain --mask 60,30,20,10 {FRAMES}")
-    explainer = Explainer(open_recording("clip.npz").view, CONFIG, overlay.Overlay(CONFIG.frame_us, None, True))
+    explainer = Explainer(open_recording("clip.npz").view, CONFIG, NOTHING)
     panels = _, spikes, _, neurons = [cut_out("a.png", explainer.zoom, corner) for corner in explainer.corners]
     boxes, events = detect(CLEAN, CONFIG), CLEAN[CLEAN["t"] // CONFIG.frame_us == 2]
     ((x, y, w, h),) = boxes[boxes["frame"] == 3][list("xywh")].tolist()
@@ -163,6 +164,53 @@ def test_an_object_has_its_colour_id_speed_and_trail(tags):
 def test_boxes_with_no_velocity_get_the_speed_of_their_trail(tags):
     draw_frame(CLEAN, CONFIG, 10, boxes=track())
     assert tags == ["#3   200 px/s"]
+
+
+@pytest.mark.parametrize(
+    ("options", "speed"),
+    [
+        ({"scale": 0.1}, "   72 km/h"),
+        ({"ground": [(0, 0, 0, 0), (200, 0, 10, 0), (200, 100, 10, 5), (0, 100, 0, 5)]}, "   36 km/h"),
+        ({"ground": [(90, 120, 0, 9), (110, 120, 3, 9), (200, 170, 3, 0), (0, 170, 0, 0)]}, ""),  # above the horizon
+    ],
+)
+def test_speeds_are_in_kilometres_an_hour_on_the_ground(tags, options, speed):
+    draw_frame(CLEAN, CONFIG, 10, boxes=track(vx=200), **options)
+    assert tags == [f"#3{speed}"]
+
+
+@pytest.mark.parametrize("explain", [False, True])
+def test_counts_run_and_end_as_those_of_count(tags, explain):
+    boxes, lines = track(), {"early": (36, 170, 36, 10), "late": (62, -(10**7), 62, 10**7)}
+    shown = []
+    for _ in draw_frames(CLEAN, CONFIG, boxes=boxes, lines=lines, zones=[(20, 50, 90, 30)], explain=explain):
+        shown.append([int(text) for text in tags if text.isdigit()])
+        zone_tag = tags[0]
+        tags.clear()
+    assert shown == [[0, 0, 0, 0]] * 5 + [[1, 0, 0, 0]] * 4 + [[1, 0, 0, 1]]
+    assert shown[-1] == [line[way] for line in count(boxes, lines)["lines"] for way in ("forward", "backward")]
+    assert zone_tag == "zone 1: 1"
+
+
+def test_a_line_is_drawn_in_the_sensors_pixels():
+    run(f"render clip.npz -o a.png --roi 100,60,140,120 --bin 2 --line 0,100,999,100 --line 0,0,5,5 {FRAMES}")
+    assert (the_panel("a.png", (100, 60, 140, 120))[40, 30:100] == palette.WHITE).all()
+
+
+def test_another_trackers_fractions_are_rounded(tags):
+    Path("other.txt").write_text("3,7,20.6,61.2,19.9,10.1,0.9,-1,-1,-1\n")
+    run(f"render clip.npz -o a.png --boxes other.txt {FRAMES}")
+    assert tags == ["#7"] and the_panel("a.png")[65, 40] == palette.ink_of(7)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("--line 1,2,3", "four numbers"), ("--scale 0", "scale"), ("--line 0,9,9,9 --preset paper", "no ids")],
+)
+def test_a_mistake_in_counting_gets_one_line_and_writes_nothing(options, message):
+    error = run(f"render clip.npz -o a.mp4 {options}", 1).stderr
+    assert message in error and error.count("\n") == 1
+    assert list(Path().iterdir()) == [Path("clip.npz")]
 
 
 def test_boxes_with_no_id_have_no_tag(tags):

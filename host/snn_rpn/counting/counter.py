@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from snn_rpn.boxes_file import FRACTIONAL_BOX
 from snn_rpn.counting.clock import Clock, clock_of
-from snn_rpn.counting.ground import Ground, from_points, from_scale
+from snn_rpn.counting.ground import ground_of
 from snn_rpn.counting.places import Line, Shapes, Zone, as_lines, as_zones
 from snn_rpn.counting.stretches import Stretch, Tracks
 from snn_rpn.counting.tally import Row, Tally
@@ -72,7 +72,7 @@ class Counter:
         if margin_px is not None and not 0 <= margin_px < math.inf:
             raise UserError(f"the margin must be 0 pixels or more, not {margin_px:g}")
         self._anchor, self._margin_px = ANCHORS[anchor], margin_px
-        self._ground = _ground(scale, ground)
+        self._ground = ground_of(scale, ground)
         self._frame_us = None if frame_ms is None else Config(frame_ms=frame_ms).frame_us
         self._interval_us = None if interval_s is None else _duration_us(interval_s, "the interval")
         self._forget_us = _duration_us(forget_s, "the time to forget")
@@ -296,14 +296,6 @@ def _check_names(names: list[str]) -> None:
     for name in names:
         if names.count(name) > 1:
             raise UserError(f"two lines or zones are named {name!r}")
-
-
-def _ground(scale: float | None, points: ArrayLike | None) -> Ground | None:
-    if scale is not None and points is not None:
-        raise UserError("give a scale or points on the ground, not both")
-    if points is not None:
-        return from_points(points)
-    return None if scale is None else from_scale(scale)
 
 
 def _duration_us(seconds: float, name: str) -> int:

@@ -25,6 +25,14 @@ class Ground:
         return east / depth + 1j * (north / depth)
 
 
+def ground_of(scale: float | None, points: ArrayLike | None) -> Ground | None:
+    if scale is not None and points is not None:
+        raise UserError("give a scale or points on the ground, not both")
+    if points is not None:
+        return from_points(points)
+    return None if scale is None else from_scale(scale)
+
+
 def from_scale(metres_per_px: float) -> Ground:
     if not 0 < metres_per_px <= MAX_COORDINATE:
         raise UserError(f"the scale must be the metres in one pixel, above 0, not {metres_per_px:g}")

@@ -4,7 +4,9 @@ import logging
 
 import numpy as np
 
+from snn_rpn.boxes_file import FIELDS, MAX_PIXELS, REQUIRED
 from snn_rpn.frames.stream import Block, Stream
+from snn_rpn_model.spec.clustering import NO_ID
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, Boxes
 
@@ -12,10 +14,20 @@ log = logging.getLogger(__name__)
 
 
 def checked_boxes(boxes: Boxes) -> Boxes:
-    """In the order of their frames."""
-    if not isinstance(boxes, np.ndarray) or boxes.dtype != BOX or boxes.ndim != 1:
-        raise UserError("boxes must be an array as `detect` or `read_boxes` gives it")
-    return boxes[np.argsort(boxes["frame"], kind="stable")]
+    """In the order of their frames, and in whole pixels. Other trackers' may have fractions, and fewer fields."""
+    names = set(boxes.dtype.names or ()) if isinstance(boxes, np.ndarray) and boxes.ndim == 1 else set()
+    if not names >= set(REQUIRED):
+        raise UserError("boxes must be an array with the fields frame, x, y, w and h, as `detect` gives it")
+    if not all((np.abs(boxes[name]) < MAX_PIXELS).all() for name in "xywh"):
+        raise UserError(f"a box's x, y, w or h is not a number within {MAX_PIXELS:,} pixels")
+    boxes, whole = boxes[np.argsort(boxes["frame"], kind="stable")], np.zeros(len(boxes), BOX)
+    whole["id"] = NO_ID
+    for name in names.intersection(FIELDS):
+        whole[name] = boxes[name]
+    for corner, side in ("xw", "yh"):
+        low, high = np.rint([boxes[corner], boxes[corner].astype(float) + boxes[side]])
+        whole[corner], whole[side] = low, np.maximum(high - low, boxes[side] > 0)
+    return whole
 
 
 def frame_us_of(boxes: Boxes) -> int | None:

@@ -1,20 +1,28 @@
 """Films and pictures of a recording: its objects, or each step that leads to them."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
+from snn_rpn.counting import Counter
+from snn_rpn.counting.ground import ground_of
+from snn_rpn.counting.places import Shapes
 from snn_rpn.frames import Frames, Source
+from snn_rpn.frames.given import checked_boxes
 from snn_rpn.output import whole_file
 from snn_rpn.pictures.explainer import Explainer
 from snn_rpn.pictures.insight import explained
 from snn_rpn.pictures.overlay import Overlay
 from snn_rpn.pictures.painter import Painter
-from snn_rpn.pictures.shots import Shot, shots_of, with_gaps
+from snn_rpn.pictures.places import Places
+from snn_rpn.pictures.shots import Shot, shots_of, with_counts, with_gaps
+from snn_rpn.pictures.speeds import Speeds
+from snn_rpn.support.counting import FORGET_S
 from snn_rpn.support.interrupts import safe_interrupts
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
@@ -63,7 +71,8 @@ def draw_frame(source: Source, config: Config, frame: int | None = None, **optio
 def draw_frames(source: Source, config: Config, **options: Any) -> Iterator[Image.Image]:
     """Each frame of the film as an RGB image, with its number in `info["frame"]`.
 
-    The options are `boxes` to draw in place of the network's, `labels`, `explain` and `origin_us`.
+    The options are `boxes` to draw in place of the network's, `labels`, `explain` and `origin_us`, and as for a
+    `Counter`: `lines`, `zones`, `scale`, `ground`, `anchor`, `margin_px` and `forget_s`.
     """
     painter, shots = _prepare(source, config, **options)
     return (_image(painter, shot) for shot in shots)
@@ -77,17 +86,31 @@ def _prepare(
     labels: Labels | None = None,
     explain: bool = False,
     origin_us: int | None = None,
+    lines: Shapes = (),
+    zones: Shapes = (),
+    scale: float | None = None,
+    ground: ArrayLike | None = None,
+    anchor: str = "centre",
+    margin_px: float | None = None,
+    forget_s: float = FORGET_S,
 ) -> tuple[Painter | Explainer, Iterator[Shot]]:
+    counter = None
+    lines, zones = (shapes if isinstance(shapes, Mapping) else list(shapes) for shapes in (lines, zones))
+    if lines or zones:
+        counter = Counter(lines, zones, frame_ms=config.frame_ms, anchor=anchor, margin_px=margin_px, forget_s=forget_s)
+    boxes = None if boxes is None else checked_boxes(boxes)
+    has_velocities = boxes is None or bool(boxes["vx"].any() or boxes["vy"].any())
+    speeds = Speeds(config.frame_us, ground_of(scale, ground), has_velocities)
+    overlay = Overlay(config.frame_us, labels, speeds, Places(counter))
     # To explain, the network runs here, a frame at a time.
     frames = Frames(source, config, np.empty(0, BOX) if explain and boxes is None else boxes, origin_us)
-    overlay = Overlay(config.frame_us, labels, boxes is None or bool(boxes["vx"].any() or boxes["vy"].any()))
     view, shown = frames.stream.view, with_gaps(frames.with_anything())
-    if not explain:
-        return Painter(view.region, overlay), shots_of(((frame, None) for frame in shown), config.frame_us)
-    pairs = explained(shown, frames.stream)
-    if boxes is None:
-        pairs = ((frame._replace(boxes=insight.boxes), insight) for frame, insight in pairs)
-    return Explainer(view, config, overlay), shots_of(pairs, config.frame_us)
+    pairs = explained(shown, frames.stream) if explain else ((frame, None) for frame in shown)
+    if explain and boxes is None:
+        pairs = ((frame._replace(boxes=insight.boxes), insight) for frame, insight in pairs if insight)
+    shots = shots_of(pairs, config.frame_us)
+    painter = Explainer(view, config, overlay) if explain else Painter(view.region, overlay)
+    return painter, with_counts(shots, counter) if counter else shots
 
 
 def _image(painter: Painter | Explainer, shot: Shot) -> Image.Image:

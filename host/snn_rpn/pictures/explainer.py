@@ -40,7 +40,7 @@ class Explainer:
         (width, height), row_px, axis_px = self.zoom.size, self.zoom.row_px, 3 * self.zoom.font_px + 2
         across, down = axis_px + max(width, LEAST_CAPTION_PX) + row_px, height + 2 * row_px
         self.corners = [(axis_px + column * across, 2 * row_px + row * down) for row in (0, 1) for column in (0, 1)]
-        self._blank = new_sheet(2 * across, 2 * down + 2 * row_px)
+        self._blank = new_sheet(2 * across, 2 * down + (2 + overlay.places.rows) * row_px)
         self._draw_fixed_parts()
 
     def paint(self, shot: Shot) -> Image.Image:
@@ -69,6 +69,7 @@ class Explainer:
         for panel, corner in zip(panels, self.corners, strict=True):
             sheet.paste(panel.image, corner)
         self._write_captions(sheet, shot, insight)
+        self._overlay.places.write_rows(sheet, zoom, self.corners[0][0], shot.totals)
         return sheet
 
     def _heat(self, insight: Insight) -> NDArray[np.uint8]:
@@ -97,7 +98,7 @@ class Explainer:
         words = [
             (f"{REJECTIONS[reason].name} {count}", _ink(reason)) for reason, count in zip(reasons, counts, strict=True)
         ]
-        x, y = self.corners[3][0], sheet.height - zoom.row_px - 2
+        x, y = self.corners[3][0], self.corners[3][1] + zoom.size[1] + zoom.row_px - 2
         caption(sheet, zoom, x, y, [("Rejected:" if words else "Nothing rejected", GREY), *words])
         if insight.background_hz is not None:
             usual, most = np.median(insight.background_hz), insight.background_hz.max()

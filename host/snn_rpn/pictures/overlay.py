@@ -1,21 +1,21 @@
-"""What is drawn over a frame's events: labels, and each object with its id, speed and trail."""
+"""What is drawn over a frame's events: labels, lines, and each object with its id, speed and trail."""
 
 import itertools
-import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn.pictures.palette import BACKDROP, GREEN, OFF, ON, RED, SHADES, ink_of
 from snn_rpn.pictures.panel import Panel, Zoom
+from snn_rpn.pictures.places import Places
 from snn_rpn.pictures.shots import TRAIL_US, Shot
+from snn_rpn.pictures.speeds import Speeds
 from snn_rpn_model.records import join_records, select_records
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, LABEL, Boxes, Events, Labels
 
 TRAIL_SHADES = SHADES - 2  # the faintest would be darker than the events under them
 FAINTER = 2  # shades
-SPEED_US = 500_000  # over which a speed is measured, for boxes that have none
 
 
 def events_panel(zoom: Zoom, events: Events, boxes: Boxes | None = None) -> Panel:
@@ -32,10 +32,10 @@ def events_panel(zoom: Zoom, events: Events, boxes: Boxes | None = None) -> Pane
 
 
 class Overlay:
-    def __init__(self, frame_us: int, labels: Labels | None, has_velocities: bool) -> None:
+    def __init__(self, frame_us: int, labels: Labels | None, speeds: Speeds, places: Places) -> None:
         if labels is not None and getattr(labels, "dtype", None) != LABEL:
             raise UserError("labels must be an array as `read_labels` gives it")
-        self.frame_us, self._has_velocities = frame_us, has_velocities
+        self.frame_us, self._speeds, self.places = frame_us, speeds, places
         self.legend = [] if labels is None else [("Labels", GREEN)]
         labels = np.empty(0, LABEL) if labels is None else labels[~labels["ignore"]]
         self._labels = labels[np.argsort(labels["frame"], kind="stable")]
@@ -59,8 +59,9 @@ class Overlay:
             for path in paths:
                 self._draw_trail(panel, path)
         outlines = [panel.outline(edges, ink_of(box["id"])) for box, edges in zip(tracked, insides, strict=True)]
+        self.places.draw(panel, shot.totals)
         for box, path, edges in zip(tracked, paths, outlines, strict=True):
-            panel.tag([f"#{box['id']}   {self._speed(path)}".strip(), f"#{box['id']}"], edges, ink_of(box["id"]))
+            panel.tag([f"#{box['id']}   {self._speeds.text(path)}".strip(), f"#{box['id']}"], edges, ink_of(box["id"]))
 
     def _draw_trail(self, panel: Panel, path: Boxes) -> None:
         """It fades with age."""
@@ -72,17 +73,6 @@ class Overlay:
             stop = start + len(list(steps))
             panel.draw.line(points[2 * start : 2 * stop + 2], ink - age, zoom.stroke_px + 1)
             start = stop
-
-    def _speed(self, path: Boxes) -> str:
-        """Nothing for an object that has only just appeared."""
-        vx, vy = path["vx"][-1], path["vy"][-1]
-        if len(path) == 1 and not (vx or vy):
-            return ""
-        if not self._has_velocities:
-            ago_us = (path["frame"][-1] - path["frame"]) * self.frame_us
-            earlier = max(int(np.count_nonzero(ago_us >= SPEED_US)) - 1, 0)
-            vx, vy = np.diff(_centres(path[[earlier, -1]]), axis=0)[0] * 1e6 / max(ago_us[earlier], 1)
-        return f"{math.hypot(vx, vy):.0f} px/s"
 
 
 def _centres(boxes: Boxes) -> NDArray:

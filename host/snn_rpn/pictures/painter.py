@@ -17,8 +17,8 @@ class Painter:
     def __init__(self, region: Region, overlay: Overlay) -> None:
         self.zoom, self._overlay = Zoom(region, LEAST_PANEL_PX), overlay
         (width, height), row_px = self.zoom.size, self.zoom.row_px
-        self._blank = new_sheet(max(width, LEAST_CAPTION_PX), row_px + height)
-        self._blank.paste(MARGIN, (0, row_px - 1, *self._blank.size))
+        self._blank = new_sheet(max(width, LEAST_CAPTION_PX), row_px + height + row_px * overlay.places.rows)
+        self._blank.paste(MARGIN, (0, row_px - 1, self._blank.width, row_px + height + 1))
         self.corner = ((self._blank.width - width) // 4 * 2, row_px)
 
     def paint(self, shot: Shot) -> Image.Image:
@@ -34,4 +34,5 @@ class Painter:
             (f"{len(boxes)} in view", WHITE),
         ]
         caption(sheet, self.zoom, 4, 0, words + self._overlay.legend)
+        self._overlay.places.write_rows(sheet, self.zoom, 4, shot.totals)
         return sheet

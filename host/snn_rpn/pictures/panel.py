@@ -79,6 +79,22 @@ class Panel:
         for region in boxes[list("xywh")].tolist():
             self.outline(self.zoom.edges(*region), ink, is_inside=is_inside)
 
+    def segment(self, start: Point, end: Point, ink: int) -> NDArray | None:
+        """Draws the part that lies in the panel, and gives its two ends there."""
+        first, last = (np.array([start, end], float) - self.zoom.region[:2]) * self.zoom.scale
+        way, low, high = last - first, 0.0, 1.0
+        for at, step, side in zip(first, way, self.zoom.size, strict=True):
+            if step:
+                enters, leaves = sorted((-at / step, (side - at) / step))
+                low, high = max(low, enters), min(high, leaves)
+            elif not 0 <= at <= side:
+                return None
+        if low >= high:
+            return None
+        ends = first + np.outer([low, high], way)
+        self.draw.line(ends.round().ravel().tolist(), ink, self.zoom.stroke_px)
+        return ends
+
     @contextmanager
     def sparing_small(self, boxes: Iterable[Edges]) -> Iterator[None]:
         """What is drawn meanwhile goes behind those boxes that a line would fill."""
@@ -100,7 +116,7 @@ class Panel:
                     self._put(tile, place)
                     return
 
-    def tag_at(self, text: str, centre: Sequence[float], ink: int) -> None:
+    def tag_at(self, text: str, centre: NDArray, ink: int) -> None:
         tile = lettering(text, self.zoom.font_px, ink, True)
         self._put(tile, self._fitted(tile, (centre[0] - tile.width / 2, centre[1] - tile.height / 2)))
 

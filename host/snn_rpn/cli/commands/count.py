@@ -5,9 +5,16 @@ from typing import Any
 
 import click
 
-from snn_rpn.cli.options.places import ground_option, lines_option, scale_option, zones_option
+from snn_rpn.cli.options.places import (
+    anchor_option,
+    forget_option,
+    ground_option,
+    lines_option,
+    margin_option,
+    scale_option,
+    zones_option,
+)
 from snn_rpn.output import keep_apart
-from snn_rpn.support.counting import ANCHORS, FORGET_S
 from snn_rpn_model.spec.errors import UserError
 
 
@@ -22,29 +29,9 @@ from snn_rpn_model.spec.errors import UserError
 @click.option("--totals", "totals_path", type=Path, metavar="FILE.csv", help="The totals, or those of each interval.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 @click.option("--frame-ms", type=float, help="Frame period, for boxes without times, as in MOTChallenge text.")
-@click.option(
-    "--anchor",
-    type=click.Choice(list(ANCHORS)),
-    default="centre",
-    show_default=True,
-    help="The point of a box that counts.",
-)
-@click.option(
-    "--margin",
-    "margin_px",
-    type=float,
-    metavar="PX",
-    help="How far past a line it must go.  [default: half of its box]",
-)
-@click.option(
-    "--forget",
-    "forget_s",
-    type=float,
-    default=FORGET_S,
-    show_default=True,
-    metavar="S",
-    help="How long an id may be unseen.",
-)
+@anchor_option
+@margin_option
+@forget_option
 def command(path: Path, objects_path: Path | None, totals_path: Path | None, as_json: bool, **options: Any) -> None:
     """Crossings of lines, and time spent in zones.
 

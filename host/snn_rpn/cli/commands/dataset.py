@@ -51,7 +51,7 @@ def command(
     from snn_rpn.boxes_file import read_boxes
     from snn_rpn.classifier import write_dataset
 
-    boxes = read_boxes(boxes_path) if boxes_path else None
+    boxes = read_boxes(boxes_path, fractions=True) if boxes_path else None
     recording, config = choice.timed_as(boxes).open(path, reading)
     written = write_dataset(
         recording, config, output, boxes, format=layout, padding=padding, size=size, every=every, origin_us=origin_us

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from snn_rpn.support.counting import ANCHORS, FORGET_S
+
 
 def _numbers(text: str, example: str) -> list[float]:
     try:
@@ -56,4 +58,27 @@ ground_option = click.option(
     callback=_ground_points,
     metavar="X,Y,XM,YM",
     help="A pixel, and its place on the ground in metres. Four or more give km/h under perspective.",
+)
+anchor_option = click.option(
+    "--anchor",
+    type=click.Choice(list(ANCHORS)),
+    default="centre",
+    show_default=True,
+    help="The point of a box that counts.",
+)
+margin_option = click.option(
+    "--margin",
+    "margin_px",
+    type=float,
+    metavar="PX",
+    help="How far past a line it must go.  [default: half of its box]",
+)
+forget_option = click.option(
+    "--forget",
+    "forget_s",
+    type=float,
+    default=FORGET_S,
+    show_default=True,
+    metavar="S",
+    help="How long an id may be unseen.",
 )
