@@ -13,11 +13,8 @@ from snn_rpn.support.text_table import text_table
 @click.option("--clip", "clips", type=(Path, Path, float, int), multiple=True, metavar="REC LABELS FRAME_MS IGNORE_ROW")
 @click.option("--threshold", "thresholds", type=float, multiple=True, help="Also try `paper` at this threshold.")
 def main(clips: list[tuple[Path, Path, float, int]], thresholds: list[float]) -> None:
+    # The reference has no background, and exact dead times.
     as_the_reference = {"deviations": 0, "pixel_bits": 8, "threshold": 5.2, "dead_time_ms": 40}
-        "deviations": 0,
-        "pixel_bits": 8,
-        "threshold": 5.2,
-    }  # it has no background, and exact dead times
     trials = [
         ("default", as_the_reference),
         ("paper", {}),

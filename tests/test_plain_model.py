@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from snn_rpn import preset
 from snn_rpn_model import convolution
-from snn_rpn_model.background import end_frame
+from snn_rpn_model.background import SETTLED, end_frame
 from snn_rpn_model.network import Network
 from snn_rpn_model.plain import PlainNetwork
 from snn_rpn_model.plain.background import Habit
 from snn_rpn_model.scene import SceneSpec, generate
-from snn_rpn_model.spec.background import level_shift
+from snn_rpn_model.spec.background import LEVEL_BITS, MAX_LEVEL, level_shift
 from snn_rpn_model.spec.formats import EVENT, OUTSIDE
 from snn_rpn_model.spec.tables import Decay, decay_table
 from snn_rpn_model.spec.words import Kind
@@ -36,8 +36,12 @@ def plain_habits(background):
 
 
 def fast_habits(config, background):
-    learnt = background.habits.tolist()
-    return {divmod(place, neuron_pitch(config))[::-1]: tuple(habit) for place, *habit, _ in learnt if any(habit)}
+    learnt = zip(background.places.tolist(), background.habits.tolist(), strict=True)
+    return {
+        divmod(place, neuron_pitch(config))[::-1]: (habit & MAX_LEVEL, habit % SETTLED >> LEVEL_BITS, habit >= SETTLED)
+        for place, habit in learnt
+        if habit
+    }
 
 
 def run_plain(config, origin_us, chunks):
