@@ -37,8 +37,7 @@ class RecordWriter(wiring.Component):
             record.row.eq(proposal.row),
             record.counts.eq(proposal.counts),
             self.o.valid.eq(self.i.valid & (self.frames.valid | ~proposal.ends_frame)),
-            # Through a gate: as a bare wire from a register, CXXRTL takes this port's other bits for a loop through it.
-            self.o.payload.last.eq(self.i.valid & proposal.ends_frame),
+            self.o.payload.last.eq(proposal.ends_frame),
             self.o.payload.data.eq(
                 Mux(proposal.ends_frame, self.frames.payload, record.as_value().word_select(word, OUTPUT_BITS))
             ),
