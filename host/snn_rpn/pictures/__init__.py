@@ -1,6 +1,5 @@
 """Films and pictures of a recording: its objects, or each step that leads to them."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -122,10 +121,13 @@ def _image(painter: Painter | Explainer, shot: Shot) -> Image.Image:
 def _chosen(shots: Iterable[Shot], number: int | None) -> Shot:
     if number is None:
         return max(shots, key=_interest)
-    for shot in itertools.takewhile(lambda shot: shot.frame.number <= number, shots):
-        if shot.frame.number == number:
-            return shot
-    raise UserError(f"frame {number} holds no events")
+    for shot in shots:
+        if shot.frame.number >= number:
+            break
+    if shot.frame.number != number:
+        which = "next" if shot.frame.number > number else "last"
+        raise UserError(f"frame {number} holds no events; the {which} is {shot.frame.number}")
+    return shot
 
 
 def _interest(shot: Shot) -> tuple[int, int]:

@@ -24,6 +24,7 @@ def lettering(text: str, font_px: int, ink: int, is_tag: bool = False) -> Image.
 def _glyph(character: str, font_px: int) -> NDArray[np.uint8]:
     """How much of each pixel it covers, in shades."""
     font, height = ImageFont.load_default(font_px), line_px(font_px)
-    glyph = Image.new("L", (round(font.getlength(character)), height))
+    width = round(font.getlength(character)) + (character == " ")  # the font's space is too narrow to part words
+    glyph = Image.new("L", (width, height))
     ImageDraw.Draw(glyph).text((0, (height - font_px) // 2 - 1), character, 255, font)
     return np.asarray(glyph) // np.uint8(256 // SHADES)
