@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from snn_rpn import preset
 from snn_rpn_model import convolution
-from snn_rpn_model.background import SETTLED, end_frame
+from snn_rpn_model.background import SETTLED, end_frame, poll
+from snn_rpn_model.decay import DECAY
 from snn_rpn_model.network import Network
 from snn_rpn_model.plain import PlainNetwork
 from snn_rpn_model.plain.background import Habit
@@ -102,7 +103,7 @@ def test_levels_on_each_side_of_every_limit_of_the_learner(episode):
     for tick, visits in enumerate(lighting.ticks()):
         for (column, row), seen, *_ in visits:
             fast._neurons[row * neuron_pitch(config) + column] = (0, seen << level_shift(config), tick + 1)
-        convolution._poll(fast._background, tick, tick + 1, fast._neurons, fast._decay, np.empty(len(visits), np.int64))
+        poll(fast._background, tick, tick + 1, fast._neurons, fast._decay)
         end_frame(fast._background)
         saturated_frames += plain.end_frame()
         assert fast_habits(config, fast._background) == plain_habits(plain)
@@ -113,7 +114,7 @@ def test_tables_that_amplify_saturate_the_potential(monkeypatch):
     """No time constants give such tables, but a host may write them. Glare puts thresholds above any potential."""
     table = [decay_table(SMALL)[0], *[Decay(leak=600, charge=400, fade=500)] * (SMALL.horizon_ticks - 1)]
     monkeypatch.setattr("snn_rpn_model.plain.convolution.decay_table", lambda _: table)
-    monkeypatch.setattr(convolution, "decay_by_gap", lambda _: np.array([*table, (0, 0, 0)], convolution.DECAY))
+    monkeypatch.setattr(convolution, "decay_by_gap", lambda _: np.array([*table, (0, 0, 0)], DECAY))
     compare_scenario(SCENARIOS["glare"](replace(SMALL, **QUICK_POLL), Random(0)))
 
 
