@@ -31,6 +31,7 @@ def run(clip, tmp_path, monkeypatch):
     rows = np.column_stack([frame, track, x + 1, y + 1, w, h, ~ignore])
     np.savetxt("labels.txt", rows, "%g", ",")
     np.savetxt("few.txt", rows[frame == 40], "%g", ",")
+    np.savetxt("unnamed.txt", np.where(np.eye(7)[1], -1, rows), "%g", ",")
     np.savetxt("late.txt", rows + np.eye(7)[0] * 1000, "%g", ",")
     return lambda arguments: CliRunner().invoke(main, ["tune", "clip.npz", *arguments.split()])
 
@@ -84,6 +85,15 @@ def test_the_command_writes_what_it_reports(clip, run, tmp_path):
     assert fmean(f1) > fmean(clip.f1(clip.boxes(POOR), held_out=True)) + 0.1
 
 
+def test_hota_can_be_maximised(clip, run, tmp_path):
+    result = run("labels.txt -o scene.toml --set trim=0.12 --set trim_vertical=0.12 --maximise hota")
+    boxes = clip.boxes(preset(**read_parameters(tmp_path / "scene.toml")))
+    hota = clip.hota(boxes, held_out=True)
+    assert result.stdout.split()[-1] == f"{hota:.3f}"
+    assert replace(clip, maximise="hota").merit(boxes, held_out=True) == hota
+    assert hota > clip.hota(clip.boxes(POOR), held_out=True) + 0.05
+
+
 def test_a_fit_that_does_not_carry_over_is_not_written(run, tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "tune", lambda *_, **__: POOR)
     assert "holds the start" in run("labels.txt -o scene.toml").stderr
@@ -96,6 +106,8 @@ def test_a_fit_that_does_not_carry_over_is_not_written(run, tmp_path, monkeypatc
         ("few.txt -o scene.toml", "at least 6 frames"),
         ("late.txt -o scene.toml", "no event falls in the labelled frames"),
         ("labels.txt -o scene.toml --overlap nan", "overlap = nan is outside its range"),
+        ("unnamed.txt -o scene.toml --maximise hota", "the labels have no ids"),
+        ("labels.txt -o scene.toml --maximise hota --preset paper", "gives no ids"),
         ("labels.txt -o nowhere/scene.toml", "does not exist"),
         ("labels.txt -o labels.txt", "labels.txt"),
     ],

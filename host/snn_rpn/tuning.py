@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import differential_evolution
 
-from snn_rpn.evaluation import scores
+from snn_rpn.evaluation import fault_in_ids, score_tracks, scores
 from snn_rpn.events import join
 from snn_rpn.labels import during
-from snn_rpn.support.overlaps import OVERLAPS
+from snn_rpn.support.overlaps import MERITS, OVERLAPS
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
 from snn_rpn_model.spec.config import Config
@@ -23,7 +23,7 @@ from snn_rpn_model.spec.formats import BOX, Boxes, Events, Labels, Proposals
 MAX_EVENTS = 20_000_000
 RUN_IN_FRAMES = 64  # before the first label, for the neurons and the tracks to settle
 RUNS, HELD_OUT_RUNS = 6, (1, 4)  # the labelled frames are cut into runs, since neighbouring frames are near copies
-RELUCTANCE = 0.002  # the F1 that a parameter must earn to move to the end of its reach
+RELUCTANCE = 0.002  # the F1 or HOTA that a parameter must earn to move to the end of its reach
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ class Clip:
     origin_us: int = 0
     ignore_above: float = 0
     overlaps: Sequence[float] = OVERLAPS
+    maximise: str = "f1"  # or "hota"
 
     @cached_property
     def _run_bounds(self) -> list[int]:
@@ -80,12 +81,23 @@ class Clip:
 
     def f1(self, boxes: Boxes, held_out: bool) -> list[float]:
         """At each overlap, on the held-out frames or on the others."""
+        ours, theirs = self._part(boxes, held_out)
+        return [score.f1 for score in scores(ours, theirs, self.overlaps, ignore_above=self.ignore_above)]
+
+    def hota(self, boxes: Boxes, held_out: bool) -> float:
+        return score_tracks(*self._part(boxes, held_out), self.ignore_above).hota
+
+    def merit(self, boxes: Boxes, held_out: bool) -> float:
+        """What is to be maximised."""
+        return self.hota(boxes, held_out) if self.maximise == "hota" else fmean(self.f1(boxes, held_out))
+
+    def _part(self, boxes: Boxes, held_out: bool) -> tuple[Boxes, Labels]:
         runs = [run for run in range(RUNS) if (run in HELD_OUT_RUNS) == held_out]
         ours, theirs = (
             rows[np.isin(np.searchsorted(self._run_bounds, rows["frame"], "right") - 1, runs)]
             for rows in (boxes, self.labels)
         )
-        return [score.f1 for score in scores(ours, theirs, self.overlaps, ignore_above=self.ignore_above)]
+        return ours, theirs
 
 
 def _labelled_frames(labels: Labels) -> NDArray:
@@ -122,6 +134,12 @@ def tune(
 ) -> Config:
     """The best configuration found on the frames that are not held out. The same input gives the same result."""
     clip.f1(np.empty(0, BOX), held_out=False)  # checks the labels and overlaps: the optimiser would mask an error
+    if clip.maximise not in MERITS:
+        raise UserError(f"maximise = {clip.maximise!r} is not one of {', '.join(MERITS)}")
+    if clip.maximise == "hota":
+        fault = "this preset gives no ids" if start.boxes != "trimmed" else fault_in_ids(np.empty(0, BOX), clip.labels)
+        if fault:
+            raise UserError(f"HOTA cannot be maximised, since {fault}")
     steps: dict[str, float] = {}
     rng = np.random.default_rng(0)
     for stage in stages:
@@ -158,7 +176,7 @@ def _search(
             config = _moved(start, steps | dict(zip(names, point, strict=True)))
         except UserError:
             return 1  # outside what the hardware can hold
-        return RELUCTANCE * point @ point - fmean(clip.f1(clip.boxes(config, proposals), held_out=False))
+        return RELUCTANCE * point @ point - clip.merit(clip.boxes(config, proposals), held_out=False)
 
     best = np.array([steps.get(name, 0.0) for name in names])
     population = (best + rng.normal(0, 0.35, (stage.population, len(names)))).clip(-1, 1)

@@ -1,3 +1,4 @@
-"""The IoU thresholds at which boxes are scored by default. The command line needs them before it has loaded NumPy."""
+"""How boxes are scored. The command line needs these before it has loaded NumPy."""
 
-OVERLAPS = (0.3, 0.5, 0.7)
+OVERLAPS = (0.3, 0.5, 0.7)  # the default IoU thresholds
+MERITS = ("f1", "hota")  # what tuning can maximise

@@ -1,6 +1,8 @@
 """`snn-rpn evaluate`."""
 
 import json
+import math
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,11 +19,21 @@ if TYPE_CHECKING:
     from snn_rpn_model.spec.formats import Boxes
 
 
+def _frame_range(text: str) -> tuple[float, float]:
+    if not (match := re.fullmatch(r"(\d{0,18})[-:,](\d{0,18})", text.replace(" ", ""))):
+        raise click.BadParameter(f"{text!r} is not FIRST-LAST, such as 100-250, or 100- for the rest")
+    first, last = int(match[1] or 1), int(match[2]) if match[2] else math.inf
+    if first > last:
+        raise click.BadParameter(f"{text!r} ends before it starts")
+    return first, last
+
+
 @click.command("evaluate")
 @click.argument("boxes_path", metavar="BOXES", type=Path)
 @click.argument("labels_path", metavar="LABELS", type=Path)
 @overlaps_option
 @ignore_above_option
+@click.option("--frames", type=_frame_range, metavar="FIRST-LAST", help="Score only these frames, both ends included.")
 @click.option("--frame-ms", type=float, help="Frame period, for labels stamped in time.  [default: the boxes' own]")
 @click.option(
     "--origin-us", type=parse_origin_us, metavar="N", help="Start of frame 1, likewise.  [default: the boxes' own]"
@@ -33,39 +45,51 @@ def command(
     labels_path: Path,
     overlaps: tuple[float, ...],
     ignore_above: int,
+    frames: tuple[float, float] | None,
     frame_ms: float | None,
     origin_us: int | None,
     curves_path: Path | None,
     as_json: bool,
 ) -> None:
-    """Precision, recall and F1, by IoU and by fitness score.
+    """Precision, recall and F1; with ids, HOTA, IDF1 and id switches.
 
     LABELS holds MOTChallenge rows, NUS/NTU key frames or a Prophesee array.
     """
     from snn_rpn.boxes_file import read_boxes
-    from snn_rpn.evaluation import curve_rows, score_rows, write_rows
+    from snn_rpn.evaluation import curve_rows, fault_in_ids, score_rows, score_tracks, write_rows
+    from snn_rpn.evaluation.coverage import coverage_warning
     from snn_rpn.labels import read_labels
 
     keep_apart([curves_path], [boxes_path, labels_path])
-    boxes = read_boxes(boxes_path)
-    frame_us = None if frame_ms is None else Config(frame_ms=frame_ms).frame_us
-    labels = read_labels(labels_path, *_clock(boxes, frame_us, origin_us))
+    boxes = read_boxes(boxes_path, fractions=True)
+    frame_us, origin_us = _clock(boxes, None if frame_ms is None else Config(frame_ms=frame_ms).frame_us, origin_us)
+    labels = read_labels(labels_path, frame_us, origin_us)
+    if frames:
+        boxes, labels = (each[(frames[0] <= each["frame"]) & (each["frame"] <= frames[1])] for each in (boxes, labels))
     if labels["ignore"].all():
-        raise UserError(f"{labels_path} has no labels to score against")
-    ours, theirs = boxes["frame"], labels["frame"]
-    if len(boxes) and (ours.max() < theirs.min() or theirs.max() < ours.min()):
-        spans = f"the boxes are in frames {ours.min()} to {ours.max()}, the labels in {theirs.min()} to {theirs.max()}"
-        click.echo(f"Warning: {spans}; are they from one recording, on one clock?", err=True)
+        raise UserError(f"{labels_path} has no labels to score against{' in those --frames' if frames else ''}")
 
     rows = score_rows(boxes, labels, overlaps, ignore_above)
+    fault = fault_in_ids(boxes, labels)
+    tracks = None if fault else score_tracks(boxes, labels, ignore_above)
     if curves_path:
         write_rows(curves_path, curve_rows(boxes, labels, ignore_above))
+    if warning := coverage_warning(boxes["frame"], labels["frame"], frame_us):
+        click.echo(f"Warning: {warning}", err=True)
     if as_json:
-        click.echo(json.dumps(rows, indent=2))
+        click.echo(json.dumps([*rows, tracks.row()] if tracks else rows, indent=2))
     else:
         shares = ("precision", "recall", "f1")
         cells = [[f"{value:.3f}" if name in shares else str(value) for name, value in row.items()] for row in rows]
         click.echo(text_table([list(rows[0]), *cells]))
+        if tracks:
+            figures = [f"{share:.3f}" for share in (tracks.hota, tracks.deta, tracks.assa, tracks.idf1)]
+            headings = ["HOTA", "DetA", "AssA", "IDF1", "id switches"]
+            click.echo("\n" + text_table([headings, [*figures, str(tracks.id_switches)]]))
+    if fault and (boxes["id"] >= 0).any() and (labels["track"] >= 0).any():
+        click.echo(f"Warning: tracks are not scored, since {fault}", err=True)
+    elif fault and not as_json:
+        click.echo(f"Tracks are not scored, since {fault}.")
 
 
 def _clock(boxes: "Boxes", frame_us: int | None, origin_us: int | None) -> tuple[int | None, int | None]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
+from snn_rpn.evaluation.pairs import Pairs, pairs_in_blocks
 from snn_rpn.output import whole_file
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes, Labels
@@ -58,32 +59,15 @@ def scores(
     """The `score` at each of several overlaps."""
     if metric not in METRICS:
         raise UserError(f"metric = {metric!r} is not one of {', '.join(METRICS)}")
-    box, label, common = _touching_pairs(boxes, labels)
-    box_area, label_area = _area(boxes)[box], _area(labels)[label]
-    quality = common / (box_area + label_area - common if metric == "iou" else label_area)
-    ignored = labels["ignore"][label]
-    results = []
-    for overlap in overlaps:
-        if not 0 <= overlap < 1:
-            raise UserError(f"overlap = {overlap} is outside its range, 0 to just under 1")
-        close = quality > overlap
-        counted = boxes["y"] + boxes["h"] / 2 >= ignore_above
-        counted[box[ignored & (close | (common > box_area / 2))]] = False
-        close &= ~ignored
-        hits = _most_matches(box[close], label[close])
-        # Boxes that count anyway get the first pick of the labels, so that the order of the rows has no effect.
-        close &= counted[box]
-        excusable_hits = hits - _most_matches(box[close], label[close])
-        results.append(Score(hits, int(counted.sum()) + excusable_hits, int((~labels["ignore"]).sum())))
-    return results
+    return _scores(boxes, labels, [(metric, overlap) for overlap in overlaps], ignore_above)
 
 
 def score_rows(boxes: Boxes, labels: Labels, overlaps: Sequence[float], ignore_above: float = 0) -> list[Row]:
     """The scores by both metrics, as a table."""
+    rules = [(metric, overlap) for metric in METRICS for overlap in overlaps]
     return [
         {"metric": metric, "overlap": overlap} | result.row()
-        for metric in METRICS
-        for overlap, result in zip(overlaps, scores(boxes, labels, overlaps, metric, ignore_above), strict=True)
+        for (metric, overlap), result in zip(rules, _scores(boxes, labels, rules, ignore_above), strict=True)
     ]
 
 
@@ -104,24 +88,26 @@ def write_rows(path: Path, rows: list[Row]) -> None:
         writer.writerows(rows)
 
 
-def _area(rectangles: NDArray[np.void]) -> NDArray[np.float64]:
-    return rectangles["w"].astype(float) * rectangles["h"]
+def _scores(boxes: Boxes, labels: Labels, rules: list[tuple[str, float]], ignore_above: float) -> list[Score]:
+    """For each metric and overlap."""
+    for _, overlap in rules:
+        if not 0 <= overlap < 1:
+            raise UserError(f"overlap = {overlap} is outside its range, 0 to just under 1")
+    totals = np.zeros((len(rules), 2), int)
+    for pairs in pairs_in_blocks(boxes, labels):
+        for total, (metric, overlap) in zip(totals, rules, strict=True):
+            total += _hits_and_proposed(pairs, getattr(pairs, metric) > overlap, ignore_above)
+    return [Score(hits, proposed, int((~labels["ignore"]).sum())) for hits, proposed in totals.tolist()]
 
 
-def _touching_pairs(boxes: Boxes, labels: Labels) -> tuple[NDArray, NDArray, NDArray]:
-    """The indices of each box and label that meet in a frame, and the area that they share."""
-    order = np.argsort(labels["frame"], kind="stable")
-    first, stop = (np.searchsorted(labels["frame"][order], boxes["frame"], side) for side in ("left", "right"))
-    counts = stop - first
-    box = np.repeat(np.arange(len(boxes)), counts)
-    label = order[np.arange(len(box)) + np.repeat(stop - np.cumsum(counts), counts)]
-    common = np.ones(len(box))
-    for start, size in ("xw", "yh"):
-        ours, theirs = boxes[start][box], labels[start][label]
-        end = np.minimum(ours + boxes[size][box], theirs + labels[size][label])
-        common *= np.maximum(end - np.maximum(ours, theirs), 0)
-    touching = common > 0
-    return box[touching], label[touching], common[touching]
+def _hits_and_proposed(pairs: Pairs, close: NDArray, ignore_above: float) -> tuple[int, int]:
+    box, label, counted = pairs.box, pairs.label, pairs.always_count(close, ignore_above)
+    close &= ~pairs.labels["ignore"][label]
+    hits = _most_matches(box[close], label[close])
+    # Boxes that count anyway get the first pick of the labels, so that the order of the rows has no effect.
+    close &= counted[box]
+    excusable_hits = hits - _most_matches(box[close], label[close])
+    return hits, int(counted.sum()) + excusable_hits
 
 
 def _most_matches(box: NDArray, label: NDArray) -> int:

@@ -1,0 +1,32 @@
+"""Whether boxes and labels are of the same frames."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+SLACK_FRAMES = 5  # for a track to be shown, and for a last, partial frame
+SLACK_SHARE = 0.05
+LEAST_STEPS = 5  # between labelled frames, to believe that they are regular
+
+
+def coverage_warning(ours: NDArray, theirs: NDArray, frame_us: int | None) -> str | None:
+    """From the frames of the boxes and of the labels, and the boxes' frame period."""
+    if not len(ours):
+        return "there are no boxes in the frames that are scored"
+    (our_first, our_last), (first, last) = ((int(frames.min()), int(frames.max())) for frames in (ours, theirs))
+    spans = f"the boxes are in frames {our_first} to {our_last}, the labels in {first} to {last}"
+    shared = max(our_first, first), min(our_last, last)
+    if shared[0] > shared[1]:
+        return f"{spans}; are they from one recording, on one clock?"
+    slack = max(SLACK_FRAMES, SLACK_SHARE * (max(our_last, last) - min(our_first, first)))
+    if abs(our_first - first) + abs(our_last - last) > slack:
+        period = (
+            f" (the boxes' is {frame_us / 1000:g}; about {frame_us / 1000 * our_last / last:.3g} would fit)"
+            if frame_us
+            else ""
+        )
+        advice = f"check that both have the same --frame-ms{period if abs(our_last - last) > slack else ''}"
+        return f"{spans}; {advice}, or score only what both cover with --frames {shared[0]}-{shared[1]}"
+    steps = np.diff(np.unique(theirs))
+    if len(steps) >= LEAST_STEPS and steps.min() > 1 and not np.isin(ours, theirs).all():
+        return f"at most one frame in {steps.min()} has labels, and every box in the others counts as false"
+    return None
