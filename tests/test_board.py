@@ -15,11 +15,13 @@ from snn_rpn import Detector, detect, preset
 from snn_rpn.backends import BACKENDS
 from snn_rpn.board import LiveSensor, board_backend, transport
 from snn_rpn.board.replay import Replay
+from snn_rpn.board.session import Session
 from snn_rpn.board.transport import READ_TIMEOUT_S, Transport
 from snn_rpn.cli import main
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.spec.packets import BAUD
+from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
 from snn_rpn_sim.board import BoardModel, SimulatedBoard
 from snn_rpn_sim.cable import Cable
 from snn_rpn_sim.virtual_board import on_terminal, virtual_model
@@ -265,6 +267,14 @@ def test_a_port_in_use_and_a_board_that_is_unplugged(virtual):
 def test_a_bitstream_for_another_configuration(virtual, config, message):
     with pytest.raises(UserError, match=message):
         Replay(open_session(plug_in(virtual)), config, 0)
+
+
+def test_a_soft_core_whose_boxes_have_two_words_is_refused(virtual, monkeypatch):
+    """It has the identity of a core that sends proposals."""
+    read, sends_boxes = Session.read, (SOFTCORE_REGISTERS["sends_boxes"].address,)
+    monkeypatch.setattr(Session, "read", lambda self, *asked: [1] if asked == sends_boxes else read(self, *asked))
+    with pytest.raises(UserError, match="0x53525031, not 0x53525032; build it again"):
+        Replay(open_session(plug_in(virtual)), CONFIG, 0)
 
 
 def test_the_number_of_engines_need_not_match(virtual):

@@ -315,12 +315,14 @@ def test_no_boxes_count_as_none(run, caplog):
         (f"missing.csv {LINE}", "No such file"),
         (f"untracked.csv {LINE}", "make them again with `snn-rpn detect`"),
         (f"twice.csv {LINE}", "frame 1 has two boxes with id 1"),
+        (f"marked.csv {LINE}", "thousands marks"),
         (f"mot.txt {LINE}", "--frame-ms"),
         ("mot.txt --zone 0,0,9,9", "--frame-ms"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_no_file(run, tmp_path, arguments, message):
     Path("untracked.csv").write_text("frame,t_us,x,y,w,h,score\n1,0,55,184,54,72,0.96\n")
+    Path("marked.csv").write_text("frame;t_us;x;y;w;h;id\n1;0;55;9;5;5;1\n2;40.000;155;9;5;5;1\n")
     Path("o.csv").write_text("earlier")
     save("twice.csv", np.tile(TRAFFIC, 2))
     save("mot.txt", TRAFFIC, "mot")

@@ -8,6 +8,8 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes
 
+LEAST_FRAME_US = 1000  # 40.000, with a thousands mark, reads as 40
+
 
 @dataclass(frozen=True)
 class Clock:
@@ -34,6 +36,8 @@ def clock_of(boxes: Boxes, frame_us: int | None) -> Clock:
     own_us = round((last_us - first_us) / max(last_frame - first_frame, 1))
     if own_us <= 0 or first_frame == last_frame:
         raise UserError("the boxes' times do not rise with their frames; are they from more than one run?")
+    if own_us < LEAST_FRAME_US:
+        raise UserError(f"t_us steps by only {own_us} a frame; it must be in µs, and saved without thousands marks")
     if frame_us not in (None, own_us):
         raise UserError(f"--frame-ms does not fit the boxes, whose frames are {own_us / 1000:g} ms apart")
     return Clock(own_us, first_us - (first_frame - 1) * own_us, is_in_boxes=True)

@@ -19,13 +19,13 @@ def coverage_warning(ours: NDArray, theirs: NDArray, frame_us: int | None) -> st
         return f"{spans}; are they from one recording, on one clock?"
     slack = max(SLACK_FRAMES, SLACK_SHARE * (max(our_last, last) - min(our_first, first)))
     if abs(our_first - first) + abs(our_last - last) > slack:
-        period = (
-            f" (the boxes' is {frame_us / 1000:g}; about {frame_us / 1000 * our_last / last:.3g} would fit)"
-            if frame_us
-            else ""
-        )
-        advice = f"check that both have the same --frame-ms{period if abs(our_last - last) > slack else ''}"
-        return f"{spans}; {advice}, or score only what both cover with --frames {shared[0]}-{shared[1]}"
+        advice = f"if only a part is labelled or was run, give --frames {shared[0]}-{shared[1]}"
+        if abs(our_last - last) <= SLACK_FRAMES:
+            return f"{spans}; {advice}"
+        fit = ""
+        if frame_us:
+            fit = f" (the boxes' is {frame_us / 1000:g}; about {frame_us / 1000 * our_last / last:.3g} would fit)"
+        return f"{spans}; check that both have the same --frame-ms{fit}; {advice}"
     steps = np.diff(np.unique(theirs))
     if len(steps) >= LEAST_STEPS and steps.min() > 1 and not np.isin(ours, theirs).all():
         return f"at most one frame in {steps.min()} has labels, and every box in the others counts as false"
