@@ -57,6 +57,7 @@ def learner(p: Properties, fabric: Fabric) -> None:
     p.claim("a streak is never over full, nor empty while it is settled", is_sound(new), when=visited)
     p.claim("a streak gains a visit at most, and loses a miss", (gain <= 1) & (gain >= -spec.MISS_COST), when=visited)
     p.claim("only a full streak settles", new.streak == full, when=visited & new.settled & ~old.settled)
+    p.claim("a full streak has settled", new.settled, when=visited & (new.streak == full) & (full != 0))
     p.claim("only an empty streak unsettles", new.streak == 0, when=visited & old.settled & ~new.settled)
     # A level depends on its own visit alone, so a search as deep as the pipeline sees every case.
     p.claim("a level moves towards what is seen, and not past it", between, when=visited, bound=block.latency + 3)
