@@ -38,7 +38,7 @@ def test_builds_reach_both_ends_of_every_range():
 
 def test_episodes_reach_settled_habits_saturation_and_restless_frames():
     episodes, reached = 0, Counter()
-    for random in map(Random, range(80)):
+    for random in map(Random, range(200)):
         build, _ = draw_build(random)
         if build.adapts and build.width * build.height <= 70 * 70:
             episode, episodes = draw_episode(random, build), episodes + 1

@@ -84,7 +84,7 @@ def test_the_cache_sees_a_change_in_any_folder_of_the_hdl(source, tmp_path, monk
     hdl = shutil.copytree(str(files("snn_rpn_hdl")), tmp_path / "hdl")
     monkeypatch.setenv("SNN_RPN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(compiled, "files", lambda package: hdl if package == "snn_rpn_hdl" else files(package))
-    monkeypatch.setattr(compiled, "Core", lambda config: None)
+    monkeypatch.setattr(compiled, "Core", lambda config, fabric: None)
     monkeypatch.setattr(compiled, "compile_core", lambda core, folder: None)
     config = preset("default")
     before = compiled._cached_build(config)
