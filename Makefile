@@ -15,9 +15,9 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# TrackEval brings the OpenCV that needs libGL, which overwrites the headless one.
+# TrackEval comes without its requirements: the OpenCV among them needs libGL, and would overwrite the headless one.
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	$(BIN)/pip install --quiet --force-reinstall --no-deps 'opencv-python-headless>=4.10,<6'
+	$(BIN)/pip install --quiet --no-deps 'trackeval>=1.3,<2'
 	touch $@

@@ -5,7 +5,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import trackeval
 from click.testing import CliRunner
 
 from snn_rpn import UserError
@@ -46,6 +45,7 @@ def evaluate(folder, *options):
 
 
 def by_trackeval(folder, frames):
+    trackeval = pytest.importorskip("trackeval", reason="needs TrackEval, which make test installs")
     """From our MOTChallenge text, by its own reader."""
     places = {"GT_FOLDER": str(folder), "GT_LOC_FORMAT": "{gt_folder}/gt.txt", "TRACKERS_FOLDER": str(folder)}
     layout = {"TRACKERS_TO_EVAL": ["."], "TRACKER_SUB_FOLDER": "", "SKIP_SPLIT_FOL": True, "SEQ_INFO": {"clip": frames}}
