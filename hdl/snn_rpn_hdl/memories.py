@@ -1,8 +1,6 @@
 """Plain one-read, one-write memories, which every vendor's tools infer."""
 
-from typing import Any
-
-from amaranth import Array, Fragment, Module, Mux, Shape, Signal, Value
+from amaranth import Array, Elaboratable, Fragment, Module, Mux, Shape, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
@@ -159,7 +157,7 @@ def table_lookup(
     return reader.data
 
 
-def memory_bits(design: Any) -> dict[str, int]:
+def memory_bits(design: Elaboratable) -> dict[str, int]:
     """The size of every memory in an elaborated design, by its path."""
     bits = {}
     for path, component, _ in components(Fragment.get(design, None)):
