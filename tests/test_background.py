@@ -3,6 +3,7 @@
 import importlib
 import json
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -138,6 +139,27 @@ def test_it_says_when_it_cannot_see(make, counter, advice, caplog):
         detector.flush()
     assert detector.stats[counter] >= 20
     assert advice in caplog.text
+
+
+@pytest.mark.parametrize("has_an_object", [True, False])
+def test_a_burst_at_the_start_is_told_only_if_there_is_no_box(has_an_object, caplog):
+    events = mixed(lamp(0, 0, WIDTH, HEIGHT, 1, 0.01), mover(24, 16, speed=30, stop_s=1)[0])
+    config = CONFIG if has_an_object else replace(CONFIG, min_area=WIDTH * HEIGHT + 1)
+    with caplog.at_level(logging.WARNING), Detector(config) as detector:
+        detector.feed(events)
+        detector.flush()
+    assert detector.stats["saturated_frames"] > 0
+    assert ("saturated" in caplog.text) != has_an_object
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"), [({}, []), ({"deviations": 0}, ["fixed threshold"]), ({"frame_ms": 250}, ["long frames"])]
+)
+def test_a_restless_picture_is_given_each_cause_that_the_settings_allow(settings, advice, caplog):
+    with caplog.at_level(logging.WARNING):
+        boxes_of(mixed(pan()), replace(CONFIG, **settings))
+    assert "camera" in caplog.text
+    assert [cause for cause in ("fixed threshold", "long frames") if cause in caplog.text] == advice
 
 
 def test_it_says_nothing_of_what_it_copes_with(caplog):

@@ -16,6 +16,8 @@ RULES = ("min_spikes", "min_density", "min_area")
 LEAST_STRONG = 5
 MOST_PER_STRONG = {"trimmed": 1000, "windows": 10}  # by `boxes`: without tracks, noise passes more easily
 LEAST_RESTLESS_FRAMES = 3  # a change of light passes in fewer
+LEAST_SATURATED_MS = 100  # the burst with which a sensor starts is over sooner
+SMEARING_FRAME_MS = 200  # in a longer one, traffic alone can cover the picture
 
 
 class Alert(NamedTuple):
@@ -52,23 +54,41 @@ def _no_box(stats: Stats, config: Config) -> str:
     )
 
 
+def _frames(count: int) -> str:
+    return "1 frame" if count == 1 else f"{count:,} frames"
+
+
+def _stays_saturated(stats: Stats, config: Config) -> bool:
+    return stats["saturated_frames"] * config.frame_ms >= LEAST_SATURATED_MS
+
+
+def _a_burst_left_no_box(stats: Stats, config: Config) -> bool:
+    return stats["saturated_frames"] > 0 and not stats["boxes"] and not _stays_saturated(stats, config)
+
+
 def _saturated(stats: Stats, config: Config) -> str:
     return (
-        f"the sensor is saturated in {stats['saturated_frames']:,} frames, where noise or flicker hides objects; "
+        f"the sensor is saturated in {_frames(stats['saturated_frames'])}, where noise or flicker hides objects; "
         "lower its noise, --mask the source (snn-rpn info finds it), or use less --bin, "
         f"a dead_time_ms under {config.dead_time_ms:g} with as short a tau_g_ms, or a shorter frame"
     )
 
 
-def _restless(stats: Stats, _: Config) -> str:
-    return (
-        f"nearly all of the picture changes in {stats['restless_frames']:,} frames, so their boxes are unreliable; "
-        "the camera must be fixed: steady it, shield it from rain, or leave those times out with --start and --stop"
-    )
+def _restless(stats: Stats, config: Config) -> str:
+    parts = [
+        f"nearly all of the picture changes in {_frames(stats['restless_frames'])}, so their boxes are unreliable",
+        "the camera must be fixed: steady it, shield it from rain, or leave those times out with --start and --stop",
+    ]
+    if not config.adapts:
+        parts.append("noise does the same to a fixed threshold: raise threshold, or set deviations above 0")
+    if config.frame_ms > SMEARING_FRAME_MS:
+        parts.append("traffic does the same in long frames: use a shorter frame")
+    return "; ".join(parts)
 
 
 ALERTS = (
-    Alert(lambda stats, _: stats["saturated_frames"] > 0, _saturated),
+    Alert(_stays_saturated, _saturated),
+    Alert(_a_burst_left_no_box, _saturated, only_at_end=True),
     Alert(lambda stats, _: stats["restless_frames"] >= LEAST_RESTLESS_FRAMES, _restless),
     Alert(lambda stats, _: stats["rejected_max_objects_heavy"] > 0, _too_many_objects),
     Alert(
