@@ -115,7 +115,7 @@ class BitRefractory(wiring.Component):
         m.d.comb += [
             dead.address.eq(address.at(dead.start_stage)),
             dead.shares.eq(pipe.flag(is_event | waker.wakes, entry).at(dead.start_stage)),
-            dead.settled.eq(dead.stored),
+            dead.fetched.eq(dead.stored),
         ]
 
         update, decoding = dead.update_stage, dead.update_stage.previous()  # the mask waits as a number

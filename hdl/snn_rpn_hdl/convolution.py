@@ -46,7 +46,7 @@ class Convolution(wiring.Component):
                 stamp_bits=config.stamp_bits,
                 state=self._state,
                 start_stage=self._dispatcher.engine_stage,
-                settle_clocks=DecayUnit.latency(fabric),
+                decay_clocks=DecayUnit.latency(fabric),
             )
             for _ in range(config.engines)
         ]
@@ -92,7 +92,7 @@ class Convolution(wiring.Component):
             m.submodules[f"engine{number}"] = bank
             wiring.connect(m, sweeper.sweep, bank.sweep)
             m.d.comb += [bank.valid.eq(request.valid), bank.address.eq(request.address)]
-            self._settle(pipe, bank, table_name=f"decay{number}")
+            self._decay(pipe, bank, table_name=f"decay{number}")
             threshold = backgrounds[number].threshold.at(update_stage) if backgrounds else self.threshold
             fires = self._update(m, bank, amount, threshold, is_spike)
             m.d.comb += [mark.fired.eq(bank.updating & fires), mark.address.eq(bank.update_address)]
@@ -107,7 +107,7 @@ class Convolution(wiring.Component):
         pipe.give(passes.at(self._output_stage), pipe.data(result, update_stage).at(self._output_stage))
         return block
 
-    def _settle(self, pipe: StreamPipeline, bank: NeuronBank, table_name: str) -> None:
+    def _decay(self, pipe: StreamPipeline, bank: NeuronBank, table_name: str) -> None:
         """An engine's first half: equations (1) and (2) over the neuron's age."""
         bits, age = self._config.state_bits, pipe.data(bank.age, bank.read_stage)
         decay = DecayUnit(pipe, table_name, decay_words(self._config), self.decay, age)
@@ -117,8 +117,8 @@ class Convolution(wiring.Component):
         current = decay.weighted_sum((factors.fade, stored.current))
         pipe.m.d.comb += [
             # Neither product exceeds its operand, so their sum overflows by one bit at most.
-            bank.settled.potential.eq(saturate(potential.at(bank.settle_stage)[: bits + 1], bits)),
-            bank.settled.current.eq(current.at(bank.settle_stage)),
+            bank.fetched.potential.eq(saturate(potential.at(bank.fetched_stage)[: bits + 1], bits)),
+            bank.fetched.current.eq(current.at(bank.fetched_stage)),
         ]
 
     def _update(self, m: Module, bank: NeuronBank, amount: Value, threshold: Value, is_spike: Value) -> Value:

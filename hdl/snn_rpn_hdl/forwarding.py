@@ -14,17 +14,17 @@ from snn_rpn_hdl.stages import Pipeline, Stage
 class ForwardingMemory(wiring.Component):
     """Shows each item the state that earlier items left at its address, even if the RAM has not seen it yet.
 
-    Items enter in the user's `start_stage`, on multiples of `interval`. The user has until `settle_stage` to work out
+    Items enter in the user's `start_stage`, on multiples of `interval`. The user has until `fetched_stage` to work out
     what state a stored word stands for. Left out, that is the stage in which the word arrives.
     """
 
-    def __init__(self, ram: Ram, state: ShapeLike, start_stage: Stage, settle_stage: Stage | None = None) -> None:
+    def __init__(self, ram: Ram, state: ShapeLike, start_stage: Stage, fetched_stage: Stage | None = None) -> None:
         self._ram = ram
         self.interval = ram.interval
         self.start_stage = start_stage
         self.stored_stage = start_stage.after(ram.latency)
-        self.settle_stage = settle_stage or self.stored_stage
-        self.update_stage = self.settle_stage.next()
+        self.fetched_stage = fetched_stage or self.stored_stage
+        self.update_stage = self.fetched_stage.next()
         # Reads fall on multiples of the interval, so writes must fall just after one.
         earliest_write = self.update_stage.next_if_fast()
         self.write_stage = earliest_write.after((start_stage.next() - earliest_write) % ram.interval)
@@ -36,12 +36,12 @@ class ForwardingMemory(wiring.Component):
                 "shares": In(1),  # the item will pass its state on to later ones
                 # In `stored_stage`:
                 "stored": Out(ram.width),  # the word in the RAM, which may be stale
-                # In `settle_stage`:
-                "settled": In(state),  # the state that this word stands for
+                # In `fetched_stage`:
+                "fetched": In(state),  # the state that this word stands for
                 # In `update_stage`:
                 "updating": Out(1),  # the item entered with `shares`
                 "update_address": Out(len(ram.read_address)),  # the address that it entered with
-                "present": Out(state),  # the true state: `settled`, unless an item still in flight has changed it
+                "present": Out(state),  # the true state: `fetched`, unless an item still in flight has changed it
                 "updated": In(state),  # the state that later items will see
                 "word": In(ram.width),  # the word that stands for it
                 "write": In(1),  # puts `word` in the RAM
@@ -70,15 +70,15 @@ class ForwardingMemory(wiring.Component):
         hits = Cat(shares.at(stage) & (address.at(stage) == self.address) for stage in ahead)
         chosen = self._choose_nearest(m, pipe, hits)
 
-        latest, *older = [*(updated.at(self.settle_stage.after(distance)) for distance in distances), self.settled]
+        latest, *older = [*(updated.at(self.fetched_stage.after(distance)) for distance in distances), self.fetched]
         state = Mux(chosen[0], latest, pick(list(zip(chosen[1:], older, strict=True))))
-        m.d.comb += self.present.eq(pipe.data(state, self.settle_stage).at(update))
+        m.d.comb += self.present.eq(pipe.data(state, self.fetched_stage).at(update))
         return m
 
     def _choose_nearest(self, m: Module, pipe: Pipeline, hits: Value) -> Value:
-        """For `settle_stage`, one bit set: that of the first of `hits`, or one past them all if there is none."""
+        """For `fetched_stage`, one bit set: that of the first of `hits`, or one past them all if there is none."""
         encoding = self.start_stage.next()
-        decoding = max(self.settle_stage.previous(), encoding)  # it waits as a number, in fewer registers
+        decoding = max(self.fetched_stage.previous(), encoding)  # it waits as a number, in fewer registers
         compared = pipe.data(hits, self.start_stage).at(encoding)
         nearest = Signal(range(len(hits) + 1))
         m.d.comb += nearest.eq(len(hits))
@@ -86,4 +86,4 @@ class ForwardingMemory(wiring.Component):
             with m.If(compared[n]):
                 m.d.comb += nearest.eq(n)
         number = pipe.data(nearest, encoding).at(decoding)
-        return pipe.data(Cat(number == n for n in range(len(hits) + 1)), decoding).at(self.settle_stage)
+        return pipe.data(Cat(number == n for n in range(len(hits) + 1)), decoding).at(self.fetched_stage)

@@ -26,7 +26,7 @@ def _sweep_signature(depth: int, stamp_bits: int) -> wiring.Signature:
 class NeuronBank(wiring.Component):
     """Neurons with a stored value and a stamp, updated one per `interval`. The layer supplies the arithmetic.
 
-    An item enters in the layer's `start_stage`. The layer has `settle_clocks` to decay the stored value to the present
+    An item enters in the layer's `start_stage`. The layer has `decay_clocks` to decay the stored value to the present
     tick, and then one clock to update it. Nothing decays within a tick, so only that last step is a loop.
     """
 
@@ -39,15 +39,15 @@ class NeuronBank(wiring.Component):
         stamp_bits: int,
         state: ShapeLike,
         start_stage: Stage,
-        settle_clocks: int,
+        decay_clocks: int,
     ) -> None:
         ram = ram_type(depth, value_bits + stamp_bits)
         self.depth, self.stamp_bits, self.interval = depth, stamp_bits, ram.interval
         self.start_stage = start_stage
         addressed = start_stage.next()
         self.read_stage = addressed.after(ram.latency).next_if_fast()
-        self.settle_stage = self.read_stage.after(settle_clocks)
-        self._memory = ForwardingMemory(ram, state, addressed, self.settle_stage)
+        self.fetched_stage = self.read_stage.after(decay_clocks)
+        self._memory = ForwardingMemory(ram, state, addressed, self.fetched_stage)
         self.update_stage, self.write_stage = self._memory.update_stage, self._memory.write_stage
         self.latency = self.write_stage - start_stage
         super().__init__(
@@ -60,12 +60,12 @@ class NeuronBank(wiring.Component):
                 "value": Out(value_bits),  # as it was stored
                 "age": Out(stamp_bits),  # ticks since then
                 "at_rest": Out(1),  # the age has reached the horizon, so the value counts for nothing
-                # In `settle_stage`:
-                "settled": In(state),  # the state now, going by `value` and `age`
+                # In `fetched_stage`:
+                "fetched": In(state),  # the state now, going by `value` and `age`
                 # In `update_stage`:
                 "updating": Out(1),  # an item is here
                 "update_address": Out(range(depth)),  # of its neuron
-                "present": Out(state),  # `settled`, unless an item still in flight has changed the neuron
+                "present": Out(state),  # `fetched`, unless an item still in flight has changed the neuron
                 "updated": In(state),  # the state after this item
                 "new_value": In(value_bits),  # the value that stands for that state
                 "write": In(1),  # stores `new_value`, stamped with the present tick
@@ -89,7 +89,7 @@ class NeuronBank(wiring.Component):
             self.value.eq(value.at(self.read_stage)),
             self.age.eq(age.at(self.read_stage)),
             self.at_rest.eq(self.age[-1]),
-            memory.settled.eq(self.settled),
+            memory.fetched.eq(self.fetched),
             self.updating.eq(memory.updating),
             self.update_address.eq(memory.update_address),
             self.present.eq(memory.present),

@@ -111,7 +111,7 @@ class ProposalBuffer(wiring.Component):
         m.d.comb += [
             memory.address.eq(pipe.data(Mux(scan.busy, scanned, cell.neuron), neuron_stage).at(memory.start_stage)),
             memory.shares.eq(pipe.flag(spike | scan.valid, neuron_stage).at(memory.start_stage)),
-            memory.settled.eq(memory.stored),
+            memory.fetched.eq(memory.stored),
             memory.word.eq(memory.updated),
             memory.write.eq(memory.updating),
         ]

@@ -34,7 +34,7 @@ class Refractory(wiring.Component):
             stamp_bits=config.stamp_bits,
             state=data.StructLayout({"dead": 1, "potential": config.pixel_bits}),
             start_stage=self._address_stage.next_if_fast(),
-            settle_clocks=DecayUnit.latency(fabric),
+            decay_clocks=DecayUnit.latency(fabric),
         )
         self._output_stage = self._pixels.update_stage.next()
         self.latency = self._output_stage - fabric.entry
@@ -70,23 +70,23 @@ class Refractory(wiring.Component):
             pixels.address.eq(address.at(pixels.start_stage)),
         ]
 
-        self._settle(pipe)
+        self._decay(pipe)
         fires = self._update(m)
         passes = pipe.flag(is_time.at(pixels.update_stage) | (pixels.updating & fires), pixels.update_stage)
         pipe.give(passes.at(self._output_stage), token.at(self._output_stage))
         return block
 
-    def _settle(self, pipe: StreamPipeline) -> None:
+    def _decay(self, pipe: StreamPipeline) -> None:
         """Works out whether the pixel is still dead, and what its leak has left of its potential."""
         m, pixels = pipe.m, self._pixels
         has_fired = pixels.value.all()
         dead = pipe.data(has_fired & (pixels.age < self.dead_ticks), pixels.read_stage)
-        m.d.comb += pixels.settled.dead.eq(dead.at(pixels.settle_stage))
+        m.d.comb += pixels.fetched.dead.eq(dead.at(pixels.fetched_stage))
         age = pipe.data(pixels.age, pixels.read_stage)
         stored = pipe.data(Mux(has_fired | pixels.at_rest, 0, pixels.value), pixels.read_stage)
         leak = DecayUnit(pipe, "leak", pixel_leak_table(self._config), self.pixel_leak, age)
         potential = leak.weighted_sum((leak.coefficients, stored.at(leak.operand_stage)))
-        m.d.comb += pixels.settled.potential.eq(potential.at(pixels.settle_stage))
+        m.d.comb += pixels.fetched.potential.eq(potential.at(pixels.fetched_stage))
 
     def _update(self, m: Module) -> Value:
         """Adds the event to its pixel, unless that is dead. Returns whether it fires."""

@@ -50,13 +50,13 @@ def ring(p: Properties) -> None:
     p.cover("it fills", queue.full)
 
 
-def forwarding_memory(p: Properties, ram: type[Ram], settle_clocks: int, fast_clock: bool) -> None:
+def forwarding_memory(p: Properties, ram: type[Ram], decay_clocks: int, fast_clock: bool) -> None:
     """Any item sees the last value that was given to its address, as it would in a memory with no latency."""
     start = Stage(0, fast_clock)
-    m, memory = p.m, ForwardingMemory(ram(4, 1), 1, start, start.after(ram.latency + settle_clocks))
-    p.add(memory, settled=None, word=memory.updated, write=None)
+    m, memory = p.m, ForwardingMemory(ram(4, 1), 1, start, start.after(ram.latency + decay_clocks))
+    p.add(memory, fetched=None, word=memory.updated, write=None)
     updating = delay_flag(m, memory.shares, memory.update_stage - start)
-    m.d.comb += [memory.settled.eq(delay(m, memory.stored, settle_clocks)), memory.write.eq(updating)]
+    m.d.comb += [memory.fetched.eq(delay(m, memory.stored, decay_clocks)), memory.write.eq(updating)]
     phase = count_phase(m, memory.interval)
     p.assume(~memory.shares | (phase == 0))
 
@@ -79,8 +79,8 @@ PROOFS: dict[str, Proof] = {
     "pipeline": partial(pipeline, skid=True),
     "pipeline-no-skid": partial(pipeline, skid=False),
     "ring": ring,
-    "forwarding": partial(forwarding_memory, ram=Ram, settle_clocks=0, fast_clock=True),
-    "forwarding-deep": partial(forwarding_memory, ram=Ram, settle_clocks=5, fast_clock=True),
-    "forwarding-bare": partial(forwarding_memory, ram=BareRam, settle_clocks=3, fast_clock=False),
-    "forwarding-single-port": partial(forwarding_memory, ram=SinglePortRam, settle_clocks=0, fast_clock=False),
+    "forwarding": partial(forwarding_memory, ram=Ram, decay_clocks=0, fast_clock=True),
+    "forwarding-deep": partial(forwarding_memory, ram=Ram, decay_clocks=5, fast_clock=True),
+    "forwarding-bare": partial(forwarding_memory, ram=BareRam, decay_clocks=3, fast_clock=False),
+    "forwarding-single-port": partial(forwarding_memory, ram=SinglePortRam, decay_clocks=0, fast_clock=False),
 }
