@@ -162,6 +162,13 @@ def test_a_restless_picture_is_given_each_cause_that_the_settings_allow(settings
     assert [cause for cause in ("fixed threshold", "long frames") if cause in caplog.text] == advice
 
 
+def test_a_moving_camera_is_named_in_a_recording_of_two_frames(caplog):
+    events = mixed(pan())
+    with caplog.at_level(logging.WARNING):
+        boxes_of(events[events["t"] < 2000 * FRAME_MS])
+    assert "camera" in caplog.text
+
+
 def test_it_says_nothing_of_what_it_copes_with(caplog):
     events, _ = mover(24, 16, speed=30, stop_s=4)
     with caplog.at_level(logging.WARNING):

@@ -51,6 +51,13 @@ def test_a_new_size_over_a_stored_configuration_renews_what_follows_from_it():
     assert preset(**overridden({"threshold": 9}, {"object_px": 5})).threshold == 9
 
 
+def test_a_stored_fixed_threshold_is_never_renewed():
+    stored = asdict(preset("paper"))
+    assert overridden(stored, {"window": 20}) == stored | {"window": 20}
+    with pytest.raises(UserError, match="does not follow object_px"):
+        overridden(stored, {"object_px": 36})
+
+
 @pytest.mark.parametrize(("name", "adapts"), [("default", True), ("paper", False)])
 @pytest.mark.parametrize("under", PRESETS)
 def test_a_version_1_file_keeps_its_values_and_gains_the_background(name, adapts, under, tmp_path):

@@ -85,6 +85,10 @@ def preset(name: str = "default", /, **parameters: Any) -> Config:
 
 def overridden(stored: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     """A file's parameters under the options. What follows from a size that they change goes back to the preset."""
+    if stored.get("deviations") == 0:  # only `default`'s followers are known, and they need the background
+        if options.get("object_px", stored.get("object_px")) != stored.get("object_px"):
+            raise UserError("a configuration with a fixed threshold does not follow object_px; set its window")
+        return stored | options
     changed = (name for name in FOLLOWERS if name in options and options[name] != stored.get(name, options[name]))
     outdated = {follower for name in changed for follower in FOLLOWERS[name]}
     return {name: value for name, value in stored.items() if name not in outdated} | options

@@ -15,7 +15,7 @@ RULES = ("min_spikes", "min_density", "min_area")
 # Noise makes a strong candidate now and then, but not this many, nor one among so few others.
 LEAST_STRONG = 5
 MOST_PER_STRONG = {"trimmed": 1000, "windows": 10}  # by `boxes`: without tracks, noise passes more easily
-LEAST_RESTLESS_FRAMES = 3  # a change of light passes in fewer
+LEAST_RESTLESS_FRAMES = 3  # a change of light passes in fewer, and must not use up a live stream's one warning
 LEAST_SATURATED_MS = 100  # the burst with which a sensor starts is over sooner
 SMEARING_FRAME_MS = 200  # in a longer one, traffic alone can cover the picture
 
@@ -90,6 +90,7 @@ ALERTS = (
     Alert(_stays_saturated, _saturated),
     Alert(_a_burst_left_no_box, _saturated, only_at_end=True),
     Alert(lambda stats, _: stats["restless_frames"] >= LEAST_RESTLESS_FRAMES, _restless),
+    Alert(lambda stats, _: 0 < stats["restless_frames"] < LEAST_RESTLESS_FRAMES, _restless, only_at_end=True),
     Alert(lambda stats, _: stats["rejected_max_objects_heavy"] > 0, _too_many_objects),
     Alert(
         lambda stats, config: stats["softcore_objects"] > config.max_objects,
