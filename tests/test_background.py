@@ -120,9 +120,9 @@ def test_setting_the_window_alone_works(window):
     assert f1(boxes_of(mixed(events, noise(1, 3)), config), labels, 0.4) >= 0.9
 
 
-def pan():
+def pan(speed=60, stop_s=1):
     edges = np.kron(np.random.default_rng(0).random((HEIGHT // 4, 3 * WIDTH)) < 0.06, np.ones((4, 1)))
-    return slide(edges, -2 * WIDTH, 0, speed=60, start_s=0, stop_s=1)
+    return slide(edges, -2 * WIDTH, 0, speed, start_s=0, stop_s=stop_s)
 
 
 @pytest.mark.parametrize(
@@ -163,9 +163,8 @@ def test_a_restless_picture_is_given_each_cause_that_the_settings_allow(settings
 
 
 def test_a_moving_camera_is_named_in_a_recording_of_two_frames(caplog):
-    events = mixed(pan())
     with caplog.at_level(logging.WARNING):
-        boxes_of(events[events["t"] < 2000 * FRAME_MS])
+        boxes_of(mixed(pan(speed=100, stop_s=2 * FRAME_MS / 1000)))
     assert "camera" in caplog.text
 
 
