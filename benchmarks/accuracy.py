@@ -1,4 +1,4 @@
-"""Prints the tables of docs/accuracy.md: F1 against the baselines, and what each step of the method adds."""
+"""Prints the tables of docs/accuracy.md: F1 against the baselines, what each rule adds, and what carries over."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -21,23 +21,27 @@ from snn_rpn.support.overlaps import OVERLAPS
 from snn_rpn.support.text_table import text_table
 from snn_rpn.tuning import Clip, tune
 from snn_rpn_model.scene import TABLE_I, SceneSpec, generate
+from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS
 from snn_rpn_model.spec.formats import Boxes
 
 TWIN = SceneSpec(duration_s=10)
 NOISE = SceneSpec(duration_s=60, objects_per_minute=0, noise_hz=1, hot_pixels=20)
 NOISE_SEEDS = range(100, 120)
 NEVER_PX = 2048
-# From the last step back: each row turns one more thing off. A track's first frame counts half, so with no memory
-# the least spikes and density are halved too.
-STEPS = {
-    "+ faint objects that travel": {},
-    "+ steadied edges": {"travel_px": NEVER_PX},
-    "+ tracks: evidence, shared pieces": {"steady_spikes": 0},
-    "+ cuts between upright objects": {"memory_frames": 0, "min_spikes": 25, "min_density": 0.075},
-    "+ cuts between staggered objects": {"valley": 0},
-    "+ trimming, least spikes and density": {"stagger": 0},
+# Each turns one rule off. A track's first frame counts half, so with no memory the least spikes are halved too.
+RULES_OFF = {
+    "default": {},
+    "no clutter": {"clutter_rate": 0},
+    "no cuts between upright objects": {"valley": 0},
+    "no cuts between staggered objects": {"stagger": 0},
+    "no trimming": {"trim": 0, "trim_vertical": 0},
+    "no steadied edges": {"steady_spikes": 0},
+    "no journeys": {"travel_px": NEVER_PX},
+    "no least density": {"min_density": 0},
+    "no tracks": {"memory_frames": 0, "min_spikes": Config.min_spikes // 2, "clutter_rate": 0},
     "unions of default's windows": {"boxes": "windows", "min_area": 200},
 }
+TRIALS, SPREAD = 60, 1.5  # settings to choose among, and the factor by which each parameter may differ from the preset
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +90,36 @@ METHODS: dict[str, Method] = {
 }
 
 
-def ablations() -> dict[str, Method]:
-    off: dict[str, object] = {}
-    methods = {name: partial(Subject.boxes, **(off := off | step)) for name, step in STEPS.items()}
-    return dict(reversed(methods.items()))
+def trial_scores(subject: Subject, factors: NDArray) -> NDArray:
+    """F1s for each row of factors, which scale the preset's clustering settings."""
+    start = preset(**subject.scene)
+    proposals, results = subject.clip.proposals(start), []
+    for row in factors:
+        values = {}
+        for setting, factor in zip(CLUSTERING_SETTINGS, row, strict=True):
+            value = getattr(start, setting.name)
+            values[setting.name] = round(value * factor) if isinstance(value, int) else value * factor
+        results.append(subject.f1(subject.clip.boxes(replace(start, **values), proposals)))
+    return np.array(results)
+
+
+def leave_each_out(subjects: dict[str, Subject]) -> None:
+    """Scores each clip with the settings that do best on the others. The preset's own are not among the choices."""
+    factors = SPREAD ** np.random.default_rng(0).uniform(-1, 1, (TRIALS, len(CLUSTERING_SETTINGS)))
+    f1 = np.array([trial_scores(subject, factors) for subject in subjects.values()])  # by clip, trial and overlap
+    merit = f1.mean(axis=2)
+    results = {
+        "default": np.array([subject.f1(subject.boxes()) for subject in subjects.values()]),
+        "chosen on all clips": f1[:, merit.sum(axis=0).argmax()],
+        "chosen on the others": f1[np.arange(len(f1)), (merit.sum(axis=0) - merit).argmax(axis=1)],
+        "not chosen: mean of all trials": f1.mean(axis=1),
+    }
+    rows = [[name, *map(figures, [*result, result.mean(axis=0)])] for name, result in results.items()]
+    click.echo(text_table([["Left out", *subjects, "mean"], *rows]) + "\n")
+
+
+def figures(values: NDArray) -> str:
+    return " / ".join(f"{value:.3f}" for value in values)
 
 
 def show(title: str, methods: dict[str, Method], columns: dict[str, list[Subject]]) -> None:
@@ -98,7 +128,7 @@ def show(title: str, methods: dict[str, Method], columns: dict[str, list[Subject
     for name, method in methods.items():
         f1 = {subject: subject.f1(method(subject)) for subject in set().union(*columns.values())}
         means = (np.mean([f1[subject] for subject in column], axis=0) for column in columns.values())
-        rows.append([name, *(" / ".join(f"{value:.3f}" for value in mean) for mean in means)])
+        rows.append([name, *map(figures, means)])
     click.echo(text_table(rows) + "\n")
 
 
@@ -112,8 +142,11 @@ def main(clips: list[tuple[Path, Path, float, int]], with_tuning: bool) -> None:
     if ours:
         methods = METHODS | {"median, best of 12 settings": best_median} | ({"tuned": tuned} if with_tuning else {})
         show("Clips", methods, {name: [subject] for name, subject in ours.items()} | {"mean": [*ours.values()]})
+    if len(ours) > 2:
+        leave_each_out(ours)
     show("Generated", METHODS, {name: [subject] for name, subject in table_i.items()})
-    show("Steps", ablations(), {name: [subject] for name, subject in ours.items()} | {"generated": [*table_i.values()]})
+    ablations: dict[str, Method] = {name: partial(Subject.boxes, **off) for name, off in RULES_OFF.items()}
+    show("Rules", ablations, {name: [subject] for name, subject in ours.items()} | {"generated": [*table_i.values()]})
     sizes = ((240, 180), (640, 480), (1280, 720))
     twins = {f"{w}x{h}": [generated(replace(TWIN, width=w, height=h))] for w, h in sizes}
     show("One scene", {"default": Subject.boxes}, twins)

@@ -12,8 +12,8 @@ from snn_rpn_model.network import Network
 from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.clustering import REJECTIONS
 
-# The other counters are parts of these, or count pieces that are not kept.
-RULES = [row.counter for row in REJECTIONS if not row.name.startswith("max_objects") and "Of those" not in row.meaning]
+# The other counters are parts of these, or count cells and pieces that are not kept.
+RULES = [row.counter for row in REJECTIONS if row.meaning.startswith("Candidates")]
 
 
 def explain(events, config):

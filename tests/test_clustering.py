@@ -133,8 +133,16 @@ def test_the_spikes_of_joined_parts_add():
         pytest.param((31, 41, 50, 40), [(31, 41, 16, 40), (65, 41, 16, 40)], id="walkers abreast"),
     ],
 )
-def test_two_objects_under_one_track_are_not_joined(whole, parts):
-    assert len(rectangles(cluster([picture(whole)] * 3 + [picture(*parts)]), frame=4)) == 2
+def test_two_objects_under_one_track_are_soon_parted(whole, parts):
+    boxes = cluster([picture(whole)] * 3 + [picture(*parts)] * 3)
+    assert [len(rectangles(boxes, frame)) for frame in (4, 5, 6)] == [1, 2, 2]  # a gap of one frame proves nothing
+
+
+def test_a_shallow_valley_parts_only_what_history_knows_as_two():
+    whole, apart = picture((31, 41, 42, 40)), picture((29, 41, 16, 40), (59, 41, 16, 40))
+    dipped = whole - picture((49, 41, 6, 20))
+    assert len(rectangles(cluster([whole] * 3 + [dipped] * 9), frame=12)) == 1
+    assert len(rectangles(cluster([apart] * 3 + [dipped] * 9), frame=12)) == 2
 
 
 def test_walkers_stay_two_while_they_overlap():
@@ -147,7 +155,8 @@ def test_walkers_stay_two_while_they_overlap():
 @pytest.mark.parametrize("step", [(1, 0), (-1, 0), (0, 1), (0, -1)])
 def test_a_faint_object_is_shown_once_it_has_travelled(step):
     boxes = cluster([picture((101 + n * step[0], 81 + n * step[1], 8, 12), every=2) for n in range(40)])
-    assert boxes["frame"].tolist() == list(range(DEFAULT.memory_frames - 1, 41))
+    assert DEFAULT.travel_px < boxes["frame"][0] <= 2 * DEFAULT.travel_px
+    assert boxes["frame"].tolist() == list(range(boxes["frame"][0], 41))
     assert (boxes["score"] < 0.5).all()
 
 

@@ -7,11 +7,14 @@ import re
 import pytest
 
 from snn_rpn_boards.firmware import clustering_sources
-from snn_rpn_model.clustering import groups, pieces, state, tracks
+from snn_rpn_model.clustering import clutter, groups, index, matching, pieces, state, tracks, verdicts
 from snn_rpn_model.spec.clustering import CONSTANTS
 from snn_rpn_model.spec.config import Config
 
-TWINS = {"snn_private.h": state, "snn_groups.c": groups, "snn_pieces.c": pieces, "snn_tracks.c": tracks}
+TWINS = {"snn_private.h": state, "snn_index.h": index} | {
+    f"snn_{module.__name__.rpartition('.')[2]}.c": module
+    for module in (groups, clutter, pieces, matching, tracks, verdicts)
+}
 # Python has min, max and abs, and is handed records that are already unpacked.
 ONLY_IN_C = {"least", "most", "magnitude", "record_field"}
 

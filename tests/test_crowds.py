@@ -106,7 +106,8 @@ def test_of_several_recordings_the_warning_names_its_own(tmp_path):
 def test_the_rule_that_leaves_no_box_is_counted_and_named(name, rule, value, caplog):
     events = squares([(20, 20)], side=36, step=2, frames=20)
     assert len(detect(events, small(name))) == 20 and not caplog.records
-    with Detector(small(name, **{rule: value})) as detector:
+    # A journey would vouch for it, however faint.
+    with Detector(small(name, travel_px=2048, **{rule: value})) as detector:
         assert not len(detector.feed(events)) and not caplog.records
         detector.flush()
     counts = {key: count for key, count in detector.stats.items() if key.startswith("rejected") and count}

@@ -16,6 +16,7 @@ from snn_rpn_model.spec.clustering import (
     REJECTIONS,
     STRIPS,
     VALLEY_DOUBT,
+    blocks_along,
     setting_codes,
     strip_shift,
 )
@@ -81,9 +82,9 @@ def _config_header(config: Config) -> str:
     neurons, cells = config.x.neurons * config.y.neurons, max(config.x.neurons, config.y.neurons)
     count = 2**config.count_bits - 1
     bin_sum, spikes = cells * count, neurons * config.bins * count
-    # The largest products: of a valley's floor and a peak, a piece's rank, a score, and a box's area by its density.
+    # The largest products: of a valley's floor and a peak, a piece's rank, a score, and a share of a distance.
     valley = (bin_sum + VALLEY_DOUBT) * max(bin_sum, 1024)
-    product = max(valley, spikes * max(neurons, 512), config.width * config.height * 2048)
+    product = max(valley, spikes * max(neurons, 512), (config.width + config.height) << 20)
     constants = {
         "WIDTH": config.width,
         "HEIGHT": config.height,
@@ -92,6 +93,8 @@ def _config_header(config: Config) -> str:
         "MARGIN": config.x.margin,
         "COLUMNS": config.x.neurons,
         "ROWS": config.y.neurons,
+        "BLOCK_COLUMNS": blocks_along(config.x.neurons),
+        "BLOCK_ROWS": blocks_along(config.y.neurons),
         "BINS": config.bins,
         "BIN_PX": config.bin_px,
         "POSITION_BITS": POSITION_BITS,

@@ -48,7 +48,7 @@ NETWORK = Stage(
 )
 CLUSTERING = Stage(
     {"trim": 3, "trim_vertical": 4, "valley": 2, "stagger": 2, "memory_frames": 3, "steady_spikes": 4}
-    | {"min_spikes": 6, "min_density": 4, "travel_px": 6, "min_area": 12},
+    | {"min_spikes": 6, "min_density": 4, "travel_px": 6, "min_area": 12, "clutter_rate": 4},
     population=20,
     generations=19,
 )

@@ -1,7 +1,8 @@
 """The clustering layer: each frame's proposals become boxes.
 
 Adjacent proposals form a group. The paper's box is the union of a group's windows. A trimmed box goes further:
-`pieces` cuts each group where its spikes show two objects, and `tracks` weighs each piece against earlier frames.
+`clutter` drops the cells of foliage and rain, `pieces` cuts each group where its spikes show two objects, `matching`
+gives the pieces to the tracks, `tracks` corrects each track by its pieces, and `verdicts` says which are shown.
 
 The C in snn_rpn_hdl/softcore/clustering has the same functions, file for file.
 """
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from snn_rpn_model import spec
 from snn_rpn_model.clustering.groups import add, end_frame, rejected, reset
 from snn_rpn_model.clustering.state import Cells, Layer, State
+from snn_rpn_model.records import join_records
 from snn_rpn_model.spec.clustering import Settings, setting_codes
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, BOX_CODES, Boxes, Proposals, boxes_from_codes
@@ -39,10 +41,15 @@ class Clustering:
         # Plain arrays, each of one layout, so that the kernel is compiled only once. A record ends with its counts.
         places, frames = np.column_stack([proposals["column"], proposals["row"]]), proposals["frame"].copy()
         records = np.ascontiguousarray(proposals).view(np.uint16).reshape(len(proposals), -1)
-        room = 2 * len(proposals)  # two tracks may share a piece
-        codes, box_frames = np.zeros(room, BOX_CODES), np.empty(room, np.int64)
-        count = run_frames(self._layer, self._settings, self._state, places, records, frames, codes, box_frames)
-        return boxes_from_codes(codes[:count], box_frames[:count], self._frame_us, self._origin_us)
+        found = []
+        while len(frames):  # only once, unless many tracks share few pieces
+            room = len(frames) + 2 * self._state.totals["track_count"].item()
+            codes, box_frames = np.empty(room, BOX_CODES), np.empty(room, np.int64)
+            arrays = (places, records, frames, codes, box_frames)
+            count, done = run_frames(self._layer, self._settings, self._state, *arrays)
+            found.append(boxes_from_codes(codes[:count], box_frames[:count], self._frame_us, self._origin_us))
+            places, records, frames = places[done:], records[done:], frames[done:]
+        return join_records(found, BOX)
 
 
 def _sources_checksum() -> int:
@@ -50,7 +57,7 @@ def _sources_checksum() -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in paths))
 
 
-def _frame_loop(checksum: int) -> Callable[..., int]:
+def _frame_loop(checksum: int) -> Callable[..., tuple[int, int]]:
     """Numba's cache misses a change in another file, but notices one in a value that a function closes over."""
 
     @njit(cache=True, nogil=True)
@@ -63,20 +70,23 @@ def _frame_loop(checksum: int) -> Callable[..., int]:
         frames: NDArray,
         boxes: NDArray,
         box_frames: NDArray,
-    ) -> int:
-        """The firmware's loop. Fills in the boxes and their frames, and gives their number."""
+    ) -> tuple[int, int]:
+        """The firmware's loop. Fills in boxes and frames while there is room. Counts those, and the cells done."""
         _ = checksum
         cells = Cells(places, records[:, records.shape[1] - 2 * layer.bins :])
         start = count = 0
         while start < len(frames):
             frame, stop = frames[start], start
             while stop < len(frames) and frames[stop] == frame:
-                add(layer, state.fired, places, stop)
                 stop += 1
+            if count + state.totals[0]["track_count"] + stop - start > len(boxes):
+                break
+            for cell in range(start, stop):
+                add(layer, state.fired, places, cell)
             found = end_frame(layer, settings, state, cells, start, stop, frame, boxes[count:])
             box_frames[count : count + found] = frame
             start, count = stop, count + found
-        return count
+        return count, start
 
     return run_frames
 

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from snn_rpn_model.clustering.clutter import learn_clutter, shelter_cells, sift_cells
 from snn_rpn_model.clustering.pieces import cut_group, sort_pieces
 from snn_rpn_model.clustering.state import (
+    BLOCK,
     NONE,
     PART,
     PIECE,
@@ -16,9 +18,11 @@ from snn_rpn_model.clustering.state import (
     Group,
     Layer,
     State,
+    fired_at,
     kernel,
 )
-from snn_rpn_model.clustering.tracks import follow_pieces
+from snn_rpn_model.clustering.tracks import follow_pieces, predict_tracks
+from snn_rpn_model.clustering.verdicts import report_tracks
 from snn_rpn_model.spec.clustering import (
     EVEN_ODDS_WINDOWS,
     FULL_SCORE,
@@ -30,6 +34,7 @@ from snn_rpn_model.spec.clustering import (
     Settings,
     X,
     Y,
+    blocks_along,
     strip_shift,
 )
 from snn_rpn_model.spec.config import Config
@@ -54,6 +59,8 @@ def reset(config: Config) -> tuple[Layer, State]:
     most_bins = layer.bins * max(layer.columns, layer.rows)
     state = State(  # what is left empty costs nothing until a crowd fills it
         fired=np.full((layer.rows + 2) * (layer.columns + 2), NONE, np.int32),
+        sheltered=np.zeros((layer.rows + 2) * (layer.columns + 2), np.bool_),
+        blocks=np.zeros((blocks_along(layer.rows), blocks_along(layer.columns)), BLOCK),
         group=np.empty(layer.rows * layer.columns + 1, np.uint32),
         sums=np.empty((2 * (MAX_CUT_DEPTH + 1), most_bins), np.int32),
         peaks=np.empty(most_bins, np.int32),
@@ -61,7 +68,6 @@ def reset(config: Config) -> tuple[Layer, State]:
         pieces=np.empty(layer.max_objects, PIECE),
         heap=np.arange(layer.max_objects, dtype=np.uint32),
         tracks=np.empty(2 * layer.max_objects, TRACK),
-        hosts=np.empty(layer.max_objects, np.uint32),
         strips=np.empty(2 * layer.max_objects // SET_BITS + 1, STRIP_SET),
         near=np.empty(2 * layer.max_objects, np.uint32),
         totals=np.zeros(1, TOTALS),
@@ -72,12 +78,6 @@ def reset(config: Config) -> tuple[Layer, State]:
 def rejected(state: State) -> dict[str, int]:
     """The candidates that each rule has rejected since the reset."""
     return dict(zip(COUNTERS, state.totals["rejected"].item(0), strict=True))
-
-
-@kernel
-def fired_at(layer: Layer, column: int, row: int) -> int:
-    """The index of a place in `fired`."""
-    return (row + 1) * (layer.columns + 2) + column + 1
 
 
 @kernel
@@ -144,6 +144,12 @@ def end_frame(
     """Fills in the boxes of the frame whose cells run from `start` up to `stop`, and gives their number."""
     totals, count = state.totals[0], 0
     totals["pieces_found"] = totals["piece_count"] = 0
+    if layer.bins:
+        frames, totals["frame"] = frame - totals["frame"], frame
+        predict_tracks(layer, state, frames)
+        shelter_cells(layer, state)
+        sift_cells(layer, state, cells, start, stop)
+        learn_clutter(layer, settings, state, frames)
     for seed in range(start, stop):
         column, row = cells.places[seed, X], cells.places[seed, Y]
         if state.fired[fired_at(layer, column, row)] == NONE:
@@ -153,7 +159,8 @@ def end_frame(
             cut_group(layer, settings, state, cells, group)
         else:
             count += unite_windows(layer, settings, group, totals["rejected"], boxes[count])
-    if totals["piece_count"]:  # or else the tracks wait, and count this frame in the next gap
+    if layer.bins:
         sort_pieces(state.pieces, state.heap, totals["piece_count"])
-        count = follow_pieces(layer, settings, state, frame, boxes)
+        follow_pieces(layer, settings, state)
+        count = report_tracks(layer, settings, state, boxes)
     return count

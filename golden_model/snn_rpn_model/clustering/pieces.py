@@ -12,8 +12,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn_model.clustering.state import Cells, Group, Layer, State, is_upright, kernel, sensor_px
-from snn_rpn_model.spec.clustering import LEAST_SPIKES, MAX_CUT_DEPTH, ONE, VALLEY_DOUBT, VALLEY_SCALE, Settings, X, Y
+from snn_rpn_model.clustering.state import NONE, Cells, Group, Layer, State, kernel, sensor_px, share_of
+from snn_rpn_model.spec.clustering import (
+    LEAST_SPIKES,
+    MAX_CUT_DEPTH,
+    ONE,
+    PAIR_SHAPE,
+    SURE_CUT,
+    UPRIGHT_SHAPE,
+    VALLEY_DOUBT,
+    VALLEY_SCALE,
+    Settings,
+    X,
+    Y,
+)
 
 
 class Valley(NamedTuple):
@@ -142,6 +154,14 @@ def is_below(valley: Valley, share: int) -> bool:
 
 
 @kernel
+def is_pair_abreast(whole: np.void, at: int) -> bool:
+    """Whether each side of a column is upright, as neither half of a car is, and both are too wide for one walker."""
+    columns, height = whole["along"][X], length(whole["along"][Y])
+    wider_side = max(at - columns["low"], columns["high"] - at - 1)
+    return wider_side * ONE <= height * UPRIGHT_SHAPE and length(columns) * ONE >= height * PAIR_SHAPE
+
+
+@kernel
 def split_part(
     layer: Layer,
     settings: Settings,
@@ -153,10 +173,9 @@ def split_part(
     other: np.void,
 ) -> bool:
     """Tells whether the deepest valley along an axis parts two objects, and if so fills in the two sides."""
-    along, columns, across = whole["along"][axis], whole["along"][X], 1 - axis
+    along, across = whole["along"][axis], 1 - axis
     valley = deepest_valley(layer, along, valley_reach(whole, axis), state.sums, state.peaks)
-    wider_side = max(valley.at - columns["low"], columns["high"] - valley.at - 1)
-    limit = settings.valley if axis == X and is_upright(wider_side, length(whole["along"][Y])) else 0
+    limit = settings.valley if axis == X and is_pair_abreast(whole, valley.at) else 0
     if not is_below(valley, limit + settings.stagger):
         return False
 
@@ -170,6 +189,7 @@ def split_part(
     limit += stagger(one["along"][across], other["along"][across], settings.stagger)
     if not is_below(valley, limit):
         return False
+    one["is_doubtful"] = other["is_doubtful"] = whole["is_doubtful"] or not is_below(valley, share_of(limit, SURE_CUT))
     cut, trim = place * layer.bins, trim_of(settings, axis)
     measure_profile(one["along"][axis], state.sums, along["row"], along["first"], cut, trim)
     measure_profile(other["along"][axis], state.sums, along["row"], cut, along["end"], trim)
@@ -232,7 +252,8 @@ def keep_piece(layer: Layer, settings: Settings, state: State, found: np.void) -
         totals["rejected"]["max_objects_heavy"] += min(spikes, piece["spikes"]) >= settings.min_spikes
         if rank < piece["rank"]:
             return
-    piece["rank"], piece["spikes"] = rank, spikes
+    piece["rank"], piece["spikes"], piece["cells"] = rank, spikes, found["stop"] - found["start"]
+    piece["owner"], piece["is_shared"], piece["is_doubtful"] = NONE, False, found["is_doubtful"]
     for axis in range(2):
         in_pixels(layer, found["along"][axis], state.sums, axis, piece["box"])
     if full:
@@ -275,7 +296,7 @@ def cut_part(layer: Layer, settings: Settings, state: State, cells: Cells) -> No
 def cut_group(layer: Layer, settings: Settings, state: State, cells: Cells, group: Group) -> None:
     """Adds the group's pieces to the frame's, of which only the heaviest are kept."""
     whole = state.parts[0]
-    whole["start"], whole["stop"], whole["depth"] = 0, group.size, 0
+    whole["start"], whole["stop"], whole["depth"], whole["is_doubtful"] = 0, group.size, 0, False
     for axis in range(2):
         first, end = group.first[axis] * layer.bins, (group.last[axis] + 1) * layer.bins
         sum_cells(layer, cells, state.group, whole, axis, state.sums, axis, first, end)

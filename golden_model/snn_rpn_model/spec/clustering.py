@@ -19,22 +19,66 @@ MAX_CUT_DEPTH = 3  # bounds the work: a group gives at most eight pieces
 VALLEY_DOUBT = 3  # spikes added to a valley, so that a chance gap in a faint object is not one
 VALLEY_SCALE = 24  # a gap narrower than a piece's other side over this is texture, not a valley
 LEAST_SPIKES = 2  # of a piece
-UPRIGHT_WIDTH, UPRIGHT_HEIGHT = 2, 3  # the widest shape of one walker
-PAIR_WIDTH, PAIR_HEIGHT = 3, 2  # two walkers who have met are narrower than this
+SURE_CUT = 128  # out of ONE: a valley that is not below this share of its limit gives a doubtful cut
+UPRIGHT_SHAPE = 160  # the most that one walker's width is of the height, out of ONE
+PAIR_SHAPE = 136  # the least that two walkers' is
 
+# From here on, shares and gains are out of ONE, and distances and spikes of a cell are in 1/ONE.
+BLOCK_SHIFT = 3  # a block of clutter is 8 cells a side
+SURPRISE_GAIN = 448  # a cell is a surprise if its spikes, times this, pass the level
+MOST_SURPRISES = 3  # that count in a frame, so that a new object hardly raises the level
+CLUTTER_FALL = 128  # in each frame, as a share of the rise for one surprise
+LONGEST_FALL = 255  # in frames; it keeps the product within 32 bits
+CLUTTER_FLOOR = 2 * ONE  # a level sinks this far below 0, so that a short gust drops nothing
+CLUTTER_CEILING = 192  # a cell with this many spikes for each pixel is never clutter
+CLUTTER_CONTRAST = 544  # a track that has not travelled must be this much denser than the clutter
+MOST_CONTRAST = 416  # but no denser than this share of `min_density`
+STEADY_WOBBLE, STEADY_SHARE = 6 * ONE, 64  # a steady track wobbles by no more than this, plus a share of its girth
+SHELTER_MARGIN = 640
+SHELTER_FRAMES = 4  # for which a missing track still gives shelter
+SHELTERED_SHARE = 144  # of the level, which a sheltered cell must still reach
+SHELTER_AREAS = 2  # bounds the work: all shelters together cover the layer this many times at most
+
+REACH = ONE  # of a gate, beyond its track's box; a pixel more until its velocity is known
+LEAST_GATE = 12 * ONE  # a tiny object may go further than its own size in a frame
+STRANGER_DOUBT = 192  # the share added to the misfit of a track that has never been shown
+DENSER_RATIO = 2  # such a track gives way to a piece that is this much denser, and does not fit it
+SETTLED_AGE = 7  # from which a track may share a piece, and resists a change of size
+SHARE_SLACK = 896  # by which a piece may fit two tracks worse than one
+GUEST_FRAMES = 8  # a track that has been missing for longer shares none
+JOIN_SLACK = 11 * ONE  # by which two pieces may fit a track worse than one
+HEAVY_SHARE = 32  # of a track's spikes, from which a further piece may be a second object
+
+COAST_FRAMES = 4  # for which a missing track moves on; then it waits
+BORDER_FRAMES = 3  # for which a track may be missing at the border
+LIFE_PER_SIGHTING = 2  # in frames: a track must be seen in over half of them to gain life, which noise is not
+SHORT_LIFE = 16  # the most that it gains so, until it has travelled
 EVIDENCE_FRAMES = 4  # over which a track's spikes are averaged
 FIRST_EVIDENCE_FRAMES = 2  # a new track is credited with its piece's spikes this many times
-LIFE_PER_SIGHTING = 2  # in frames: a track must be seen in over half of them to gain life, which noise is not
-LIFE_TO_SHARE = 4  # the life that two tracks need to share a piece
+WOBBLE_FRAMES = 8  # over which its misfit is averaged
+DENSITY_MARGIN_PX = 4  # added to each side's length, so that a speck or a streak is not dense
+PAST_SHARE = 8  # of its usual spikes, which a box's past weighs beyond `steady_spikes`
+MOVE_BOOST, GROW_BOOST = 128, 112  # shares of the past's weight that a frame gains, to move a box or to grow it
+GROW_GAIN, SHRINK_GAIN = 224, 224
+MOST_RESIZE = 5 * ONE  # the most that a frame may ask of an edge, beyond the track's wobble
+VELOCITY_GAIN = 64
+SHARED_STEP = 20  # the share of its size by which a shared piece may move a track
+SHARED_VELOCITY_GAIN = 32
+
+FIT_DISTANCE, FIT_SHARE = 20 * ONE, 96  # a misfit over this, plus a share of the girth, is a jump
+JOURNEY_FITS = 4  # frames with no jump that a journey takes
+JOURNEY_WOBBLE, JOURNEY_GIRTH = 464, 40  # shares of the wobble and the girth by which it must pass `travel_px`
 TRUSTED_FRAMES = 128  # for which a track is shown after a journey, however faint, so that a walker may stand still
+STAYING_SHARE = 208  # of `min_spikes` and `min_density`, which keeps a box that is already shown
 WAKE_RATIO = 4  # a track with this many times fewer spikes than usual is the wake of an object that has gone
-OUTWARD_SHIFT = 2  # an edge that moves outwards also goes a quarter of the way that is left
-VELOCITY_SHIFT = 3  # the velocity gains an eighth of both edges' steps, which is a quarter of the centre's
-SMEAR_SHIFT = 2  # each edge of a box is drawn in by a quarter of a frame's movement
+COURSE_FRAMES = 56  # after a journey, in which a new track on its course takes over the id
+COURSE_DOUBT = 8  # that course is known to one part in this many
+SAME_SIZE_SHARE = 40  # by which the two may differ in width or else in height
+MOST_SEARCHES = 8  # bounds the work: further new tracks of a frame get new ids
+UNSEEN, SHOWN, TOO_FAINT, WAKE, TOO_SMALL, TOO_SPARSE = range(6)  # the verdicts on a track
 
 # A strong candidate looks like an object, whatever the settings. No box depends on these, only the counters do.
-STRONG_FITS, STRONG_STRIDES = 6, 2  # a track that has fitted its piece in so many frames on end, and gone this far
-FIT_SHIFT = 2  # a piece fits if its edges are off by no more, in all, than a quarter of the width plus the height
+STRONG_STRIDES = 2  # a track whose journey is this long
 STRONG_WINDOWS, STRONG_QUARTERS = 6, 3  # a union of this many windows, which fill this much of their rectangle
 
 STRIPS = 64  # along each axis of the index of tracks; no result depends on it
@@ -79,6 +123,7 @@ CLUSTERING_SETTINGS = (
     Setting("min_density", 0x57, "Spikes per pixel that a box also needs", ONE),
     Setting("travel_px", 0x58, "A journey this long makes a box of a fainter object"),
     Setting("min_area", 0x59, "Least area of a box, in pixels"),
+    Setting("clutter_rate", 0x5A, "Spikes by which one cell raises the level of the clutter", ONE),
 )
 
 
@@ -106,6 +151,7 @@ REJECTIONS = (
     Rejection("min_area_strong", 0x76, "Of those, the ones that looked like objects"),
     Rejection("min_density", 0x77, "Candidates with too few spikes for their area"),
     Rejection("min_density_strong", 0x78, "Of those, the ones that looked like objects"),
+    Rejection("clutter", 0x79, "Fired cells with fewer spikes than the clutter around them"),
 )
 
 if TYPE_CHECKING:
@@ -116,6 +162,10 @@ else:
 
 def setting_codes(config: Config) -> Settings:
     return Settings(*(setting.code(config) for setting in CLUSTERING_SETTINGS))
+
+
+def blocks_along(cells: int) -> int:
+    return ((cells - 1) >> BLOCK_SHIFT) + 1
 
 
 def strip_shift(pixels: int) -> int:

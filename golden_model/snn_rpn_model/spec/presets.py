@@ -8,36 +8,45 @@ from typing import Any
 from snn_rpn_model.spec.config import Config, checked
 from snn_rpn_model.spec.errors import UserError
 
-SHORT_FRAME_MS, LONG_FRAME_MS = 30, 100
+SHORT_FRAME_MS, LONG_FRAME_MS = 30, 200
 LEAST_WINDOW = 5  # a smaller one sees too little of even a tiny object
-LEAST_THRESHOLD = 1.5  # over one spike
-LEAST_SPIKES = 2
+LEAST_THRESHOLD = 1.2  # over one spike
+LEAST_SPIKES, LEAST_TRAVEL_PX, LEAST_CLUTTER_RATE = 2, 2, 0.004
 MOST_DEVIATIONS = 6
+LEAST_ZOOM = 0.28  # noise would reach a `min_spikes` that shrank further
+SPECK_PX = 6  # up to this size, an object is only its spikes of the moment
 SCENE = ("width", "height", "frame_ms", "object_px")  # what a preset starts from
-_LAYER = ("stride", "bin_px", "threshold")
+_LAYER = ("stride", "bin_px", "threshold", "clutter_rate")
 FOLLOWERS = {
     "window": _LAYER,
-    "object_px": ("window", *_LAYER, "deviations", "steady_spikes", "min_spikes", "travel_px"),
+    "object_px": ("window", *_LAYER, "deviations", "steady_spikes", "min_spikes", "travel_px", "min_area"),
 }
 
 
 def _default(scene: Config, chosen: dict[str, Any]) -> dict[str, Any]:
     """`Config`'s own defaults, scaled to the objects. No build parameter follows the frame period."""
     zoom = scene.object_px / Config.object_px
-    layer = _layer(chosen, max(round(Config.window * zoom), LEAST_WINDOW))
+    own_window = max(round(Config.window * zoom), LEAST_WINDOW)
+    layer = _layer(chosen, own_window)
     # An object's edge crosses a window, so its spikes there grow with the size of each.
     threshold = max(Config.threshold * zoom * layer["window"] / Config.window, LEAST_THRESHOLD)
-    # Where a few spikes make a box, or one cell is much of an object, noise must seldom fire even one neuron.
-    caution = max(1, zoom**-0.7, (layer["window"] / Config.window / zoom) ** 0.5)
-    # A short frame holds fewer of an object's spikes. A long one holds no more of them per pixel, but more noise.
-    brevity, excess = min(scene.frame_ms / SHORT_FRAME_MS, 1), max(scene.frame_ms / LONG_FRAME_MS, 1)
+    # Where a few spikes make a box, or one cell is much of an object, noise must fire fewer neurons.
+    caution = max(1, zoom**-0.1, (layer["window"] / own_window) ** 0.5)
+    body = min(zoom, max(scene.object_px - SPECK_PX, 0) / (Config.object_px - SPECK_PX)) ** 2
+    # A short frame holds fewer of an object's spikes. A long one holds more, but spreads them further.
+    brevity = min(scene.frame_ms / SHORT_FRAME_MS, 1)
+    exposure = brevity * (min(max(scene.frame_ms, SHORT_FRAME_MS), LONG_FRAME_MS) / Config.frame_ms) ** 0.5
+    clutter_rate = Config.clutter_rate * (max(layer["stride"] / Config.stride, 1) * brevity) ** 2
     return layer | {
         "threshold": round(min(threshold, max(layer["window"] ** 2 / 4, LEAST_THRESHOLD)), 1),
         "deviations": round(min(Config.deviations * caution, MOST_DEVIATIONS), 1),
-        "steady_spikes": round(Config.steady_spikes * zoom**2),
-        "min_spikes": max(round(Config.min_spikes * zoom**2 * brevity), LEAST_SPIKES),
-        "min_density": round(min(Config.min_density * brevity * excess, 3), 3),
-        "travel_px": max(round(Config.travel_px * zoom), layer["stride"]),
+        "memory_frames": max(round(Config.memory_frames * Config.frame_ms / scene.frame_ms), 2),
+        "steady_spikes": round(Config.steady_spikes * body),
+        "min_spikes": max(round(Config.min_spikes * max(LEAST_ZOOM, zoom, zoom**2) * brevity), LEAST_SPIKES),
+        "min_density": round(Config.min_density * exposure, 3),
+        "travel_px": max(int(Config.travel_px * zoom), LEAST_TRAVEL_PX),
+        "min_area": round(Config.min_area * body),
+        "clutter_rate": round(min(max(clutter_rate, LEAST_CLUTTER_RATE), 32), 3),
     }
 
 
@@ -45,7 +54,7 @@ def _layer(chosen: dict[str, Any], window: int) -> dict[str, int]:
     """Windows that overlap by a quarter, and three bins to a cell, as far as the user has left them open."""
     window = checked("window", chosen.get("window", window))
     stride = checked("stride", chosen.get("stride", max(round(window * 3 / 4), window // 2 + 1)))
-    return {"window": window, "stride": stride, "bin_px": min(max(round(stride / 3), 2), stride)}
+    return {"window": window, "stride": stride, "bin_px": max(round(stride / 3), 1)}
 
 
 def _paper(scene: Config, chosen: dict[str, Any]) -> dict[str, Any]:

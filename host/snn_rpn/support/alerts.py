@@ -15,6 +15,8 @@ RULES = ("min_spikes", "min_density", "min_area")
 # Noise makes a strong candidate now and then, but not this many, nor one among so few others.
 LEAST_STRONG = 5
 MOST_PER_STRONG = {"trimmed": 1000, "windows": 10}  # by `boxes`: without tracks, noise passes more easily
+# Far traffic makes a few small travellers too, but they grow into boxes.
+LEAST_SMALL, MOST_BOXES_PER_SMALL = 3, 50
 LEAST_RESTLESS_FRAMES = 3  # a change of light passes in fewer, and must not use up a live stream's one warning
 LEAST_SATURATED_MS = 100  # the burst with which a sensor starts is over sooner
 SMEARING_FRAME_MS = 200  # in a longer one, traffic alone can cover the picture
@@ -40,9 +42,25 @@ def _strong(stats: Stats) -> dict[str, int]:
     return {rule: stats[f"rejected_{rule}_strong"] for rule in RULES}
 
 
+def _passed_over_small(stats: Stats, config: Config) -> bool:
+    """A `min_area` that is large for `object_px` is the user's own choice."""
+    follows_the_objects = config.boxes == "trimmed" and 1 < config.min_area <= (config.object_px / 3) ** 2
+    small = stats["rejected_min_area_strong"]
+    return follows_the_objects and small >= max(LEAST_SMALL, stats["boxes"] / MOST_BOXES_PER_SMALL)
+
+
+def _small_things(stats: Stats, config: Config) -> str:
+    smaller = max(-(-config.object_px // 4), 2)
+    return (
+        f"passed over small things that travel, {stats['rejected_min_area_strong']:,} times: they are too small for "
+        f"object_px = {config.object_px}; to find them, give their size, such as --object-px {smaller}"
+    )
+
+
 def _all_were_rejected(stats: Stats, config: Config) -> bool:
     strong, rejected = sum(_strong(stats).values()), sum(stats[f"rejected_{rule}"] for rule in RULES)
-    return not stats["boxes"] and strong >= max(LEAST_STRONG, rejected / MOST_PER_STRONG[config.boxes])
+    is_silent = not stats["boxes"] and not _passed_over_small(stats, config)
+    return is_silent and strong >= max(LEAST_STRONG, rejected / MOST_PER_STRONG[config.boxes])
 
 
 def _no_box(stats: Stats, config: Config) -> str:
@@ -99,6 +117,7 @@ ALERTS = (
             "build it with that setting"
         ),
     ),
+    Alert(_passed_over_small, _small_things),
     Alert(_all_were_rejected, _no_box, only_at_end=True),
 )
 

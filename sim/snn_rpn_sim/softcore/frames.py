@@ -32,7 +32,9 @@ COUNTS: dict[str, Callable[[Any, Any], Any]] = {
     "gappy": lambda way, noise: (0.3 + 0.7 * way) * (noise < 0.6),  # deep valleys all over
 }
 # These try every cut, and show every track.
-EAGER = {"valley": 1, "stagger": 1, "trim": 0, "trim_vertical": 0, "min_spikes": 0, "min_density": 0}
+EAGER = {"valley": 1, "stagger": 1} | dict.fromkeys(
+    ("trim", "trim_vertical", "min_spikes", "min_density", "min_area", "clutter_rate"), 0
+)
 
 
 def proposals_of(config: Config, frame: int, fired: NDArray[np.bool_], shares: NDArray) -> Proposals:
@@ -74,11 +76,12 @@ def random_settings(config: Config, rng: np.random.Generator) -> Config:
         "trim_vertical": [0, 0.012, 0.25],
         "valley": [0, 0.5, 1],
         "stagger": [0, 0.6, 1],
-        "memory_frames": [0, 1, 5, 8, 24, 64],
+        "memory_frames": [0, 1, 5, 8, 24, 5000],
         "steady_spikes": [0, 20, 160, 1_000_000],
         "min_spikes": [0, 5, 50, 400],
         "min_density": [0, 0.15, 4],
         "travel_px": [0, 3, 12, 2048],
         "min_area": [0, 0, 300],
+        "clutter_rate": [0, 0.004, 0.15, 32],
     }
     return replace(config, **{name: values[rng.integers(len(values))] for name, values in choices.items()})

@@ -1,29 +1,29 @@
-/* Stands between the pieces and the tracks, to time the tracks at their worst: every slot holds a walker who
- * covers the whole sensor. So each piece meets each track, and finds it nearer than the one before; and each track
- * that is left over tries to share each piece, and fails at the last test. No stream of frames is known to do this.
+/* Stands between the pieces and the tracks, to time the tracks at their worst. No stream of frames is known to do this.
  *
- * The lightest UNCLAIMED pieces are moved to where only the tracks that the others took can meet them. So they try to
- * join each of those, and fail at the last test too. */
+ * Every slot holds a settled track that has just made a journey, and each piece is moved to where it meets every gate.
+ * Each piece has a track of its own, except the lightest UNCLAIMED. Those try to join each such track, fail at the last
+ * test, and begin tracks, which weigh the course of every other. With none, the tracks left over share the pieces. */
 #include "snn_private.h"
 
-void follow_with_full_tracks(snn_clustering *c, const snn_settings *settings, uint32_t frame, snn_box_sink *sink,
-                             void *context) {
-    const int32_t width = ONE * SNN_WIDTH, bottom = width + ONE * SNN_HEIGHT, claimed = c->piece_count - UNCLAIMED;
+static snn_corners nth_box(int32_t n) {
+    const int32_t step = 4 * ONE; /* more than a gate's reach, so that a track prefers its own piece */
+    return (snn_corners){{(n - 2 * SNN_MAX_OBJECTS) * step, 0}, {(n + 2) * step, ONE * SNN_HEIGHT / 2}};
+}
+
+void follow_with_full_tracks(snn_clustering *c, const snn_settings *settings) {
+    const int32_t claimed = most(c->piece_count - UNCLAIMED, 1);
+    const snn_corners stray = {{0, ONE * SNN_HEIGHT / 4}, {8 * ONE, ONE * SNN_HEIGHT * 2 / 3}};
+    for (int32_t n = 0; n < c->piece_count; n++) c->pieces[n]->box = n < claimed ? nth_box(n) : stray;
     c->track_count = 2 * SNN_MAX_OBJECTS;
     for (int32_t n = 0; n < c->track_count; n++) {
         snn_track *track = c->tracks[n];
-        int32_t step = UNCLAIMED && n >= c->track_count - claimed ? 4 : 0;
-        snn_corners box = {{n + step - width, -2 * width}, {width, bottom + step}};
-        track->box = track->start = box;
-        track->velocity[X] = track->velocity[Y] = track->trusted_frames = 0;
-        track->life = 64;
-        track->id = NO_ID;
+        track->box = track->start = track->landmark = nth_box(n % claimed);
+        for (int axis = X; axis <= Y; axis++) track->velocity[axis] = track->pace[axis] = 0;
+        track->spikes = track->wobble = track->density = track->since_journey = 0;
+        track->id = n + 1, track->life = 64, track->unseen = UNCLAIMED && n >= claimed ? GUEST_FRAMES + 1 : 1;
+        track->age = SETTLED_AGE, track->fits = JOURNEY_FITS;
+        track->is_split = track->was_split = track->is_remnant = false;
         track->evidence = EVIDENCE_FRAMES * settings->min_spikes;
     }
-    for (int32_t n = 0; UNCLAIMED && n < c->piece_count; n++) {
-        snn_corners *box = &c->pieces[n]->box;
-        box->low[X] = 0, box->high[X] = n < claimed ? ONE : width;
-        box->low[Y] = n < claimed ? bottom - 4 * ONE : bottom + 1, box->high[Y] = n < claimed ? bottom : bottom + 3;
-    }
-    snn_follow_pieces(c, settings, frame, sink, context);
+    snn_follow_pieces(c, settings);
 }

@@ -44,7 +44,7 @@ class NativeClustering:
         return {row.counter: counts[n] for n, row in enumerate(REJECTIONS)}
 
     def feed(self, proposals: Proposals) -> Boxes:
-        boxes, room = [np.empty(0, BOX)], np.empty(2 * len(proposals), BOX_CODES)
+        boxes, room = [np.empty(0, BOX)], np.empty(2 * self._config.max_objects + len(proposals), BOX_CODES)
         for frame, words in zip(np.unique(proposals["frame"]), frame_words(self._config, proposals), strict=True):
             state, settings = self._state.ctypes, self._settings.ctypes
             count = self._library.run_frame(state, settings, words.ctypes, len(words), room.ctypes)

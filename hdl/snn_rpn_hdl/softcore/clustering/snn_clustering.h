@@ -1,5 +1,5 @@
 /* The clustering layer of snn-rpn: each frame's proposals become boxes, bit for bit those of the Python model.
- * C99, with no allocation, no floating point and no library. Compile the three .c files beside this one.
+ * C99, with no allocation, no floating point and no library. Compile the .c files beside this one.
  *
  *     static snn_clustering clustering;
  *     const snn_settings settings = SNN_DEFAULT_SETTINGS;
@@ -51,38 +51,61 @@ typedef struct {
     int32_t low[2], high[2]; /* by axis, in 1/256 pixels */
 } snn_corners;
 
-typedef struct {
-    snn_corners box;
-    int32_t spikes;
-    snn_wide rank; /* higher for more spikes, and then for the earlier piece */
-} snn_piece;
+typedef struct snn_track snn_track;
 
 typedef struct {
     snn_corners box;
-    snn_corners start;   /* where its present journey began */
-    snn_corners seen;    /* this frame's piece, if `spikes` is not 0 */
-    int32_t velocity[2]; /* per frame */
-    int32_t id;          /* NO_ID until it is first shown */
-    int32_t spikes;
-    int32_t evidence;       /* a running mean of `spikes` when seen, times EVIDENCE_FRAMES */
-    int32_t misfit;         /* the distance from `seen` to `box`, if it may host */
-    uint8_t life;           /* frames that it may still go unseen */
-    uint8_t trusted_frames; /* for which its last journey still counts */
-    uint8_t may_host;       /* its piece could be that of two walkers, and is not yet shared */
-    uint8_t fits;           /* frames on end, up to STRONG_FITS, in which its piece was where it was expected */
-    uint8_t is_strong;      /* it has travelled steadily, as noise, lamps and foliage do not */
-} snn_track;
+    snn_corners hull; /* around the boxes of the tracks that have it */
+    int32_t spikes, cells;
+    snn_wide rank;    /* higher for more spikes, and then for the earlier piece */
+    snn_track *owner; /* the track that fits it best, or that it has joined, if any */
+    int32_t misfit;   /* of the owner */
+    uint8_t is_shared;
+    uint8_t is_doubtful; /* a shallow valley cut it off, so only a track of its own keeps it apart */
+} snn_piece;
+
+struct snn_track {
+    snn_corners box;
+    snn_corners seen;     /* this frame's pieces, if `spikes` is not 0; until they are matched, its gate */
+    snn_corners start;    /* where its present journey began */
+    snn_corners landmark; /* where its last journey ended */
+    int32_t velocity[2];  /* per frame */
+    int32_t pace[2];      /* its velocity at the landmark */
+    snn_piece *piece;     /* the one that it has chosen, if any */
+    int32_t overlap;      /* of that piece with its gate */
+    int32_t spikes, cells;
+    int32_t evidence;      /* a running mean of `spikes` when seen, times EVIDENCE_FRAMES */
+    int32_t density;       /* likewise of its spikes per pixel, out of ONE */
+    int32_t wobble;        /* a running mean of the distance from `seen` to `box` */
+    int32_t id;            /* NO_ID until it is first shown */
+    int16_t life;          /* frames that it may still go unseen; negative once it has ended */
+    int16_t unseen;        /* frames since it last had a piece */
+    uint8_t age;           /* frames in which it had a piece to itself, after its first, up to WOBBLE_FRAMES */
+    uint8_t fits;          /* of those, the latest that were where they were expected, up to JOURNEY_FITS */
+    uint8_t since_journey; /* in frames, up to TRUSTED_FRAMES */
+    uint8_t verdict;
+    unsigned is_split : 1, was_split : 1; /* it holds two heavy pieces */
+    unsigned is_at_border : 1;
+    unsigned is_remnant : 1; /* another track has gone on with its id */
+    unsigned is_strong : 1;  /* it has travelled steadily, as noise, lamps and foliage do not */
+};
+
+/* A square of cells. */
+typedef struct {
+    int32_t level;     /* of the clutter, in 1/65536 spikes of a cell */
+    int32_t surprises; /* this frame's cells that are near the level or above it, and have no shelter */
+} snn_block;
 
 struct snn_clustering {
     snn_rejected rejected;
     int32_t fired_count;
 #if SNN_BINS
     int32_t pieces_found, piece_count, track_count, last_id;
-    uint32_t frame; /* the last that had a piece */
+    int32_t searches; /* for a lost id, in this frame */
+    uint32_t frame;   /* the last that had a proposal */
     /* Only these pointers move. Those past the count lead to free slots. */
     snn_piece *pieces[SNN_MAX_OBJECTS];
     snn_track *tracks[2 * SNN_MAX_OBJECTS];
-    snn_track *hosts[SNN_MAX_OBJECTS];
     snn_piece piece_slots[SNN_MAX_OBJECTS];
     snn_track track_slots[2 * SNN_MAX_OBJECTS];
 #if SNN_INDEXED
@@ -90,6 +113,7 @@ struct snn_clustering {
     uint32_t strips[2 * SNN_MAX_OBJECTS / SNN_SET_BITS + 1][2][SNN_STRIPS];
     snn_track *near[2 * SNN_MAX_OBJECTS]; /* what the index last found */
 #endif
+    snn_block blocks[SNN_BLOCK_ROWS][SNN_BLOCK_COLUMNS];
     snn_sum profiles[SNN_MAX_CUT_DEPTH + 1][2][SNN_MOST_BINS], peaks[SNN_MOST_BINS];
     snn_count counts[SNN_ROWS][SNN_COLUMNS][2][SNN_BINS];
 #endif

@@ -1,25 +1,22 @@
 /* Proposals that touch in one frame form a group. Without counts, the union of a group's windows is its box. */
 #include "snn_private.h"
 
-enum { PITCH = SNN_COLUMNS + 2 };
-
 void snn_clustering_reset(snn_clustering *c) {
     for (uint32_t n = 0; n < sizeof c->rejected; n++) ((unsigned char *)&c->rejected)[n] = 0; /* with no memset */
     c->fired_count = 0;
-    for (uint32_t place = 0; place < sizeof c->fired; place++) c->fired[place] = 0;
+    for (uint32_t place = 0; place < sizeof c->fired; place++) c->fired[place] = QUIET;
 #if SNN_BINS
     c->track_count = c->last_id = 0;
     c->frame = 0;
+    for (int32_t row = 0; row < SNN_BLOCK_ROWS; row++)
+        for (int32_t column = 0; column < SNN_BLOCK_COLUMNS; column++)
+            c->blocks[row][column].level = c->blocks[row][column].surprises = 0;
     for (int32_t n = 0; n < SNN_MAX_OBJECTS; n++) c->pieces[n] = &c->piece_slots[n];
     for (int32_t n = 0; n < 2 * SNN_MAX_OBJECTS; n++) c->tracks[n] = &c->track_slots[n];
 #endif
 }
 
 const snn_rejected *snn_clustering_rejected(const snn_clustering *c) { return &c->rejected; }
-
-static inline uint8_t *fired_at(snn_clustering *c, int32_t column, int32_t row) {
-    return &c->fired[(row + 1) * PITCH + column + 1];
-}
 
 static inline int32_t record_field(const uint32_t *record, uint32_t start, uint32_t bits) {
     uint32_t value = record[start / 32] >> start % 32;
@@ -31,7 +28,7 @@ void snn_clustering_add(snn_clustering *c, const uint32_t record[SNN_RECORD_WORD
     int32_t column = record_field(record, 0, SNN_POSITION_BITS);
     int32_t row = record_field(record, SNN_POSITION_BITS, SNN_POSITION_BITS);
     if (column >= SNN_COLUMNS || row >= SNN_ROWS || *fired_at(c, column, row)) return;
-    *fired_at(c, column, row) = 1;
+    *fired_at(c, column, row) = FIRED;
     c->fired_count++;
 #if SNN_BINS
     for (uint32_t axis = X; axis <= Y; axis++)
@@ -45,7 +42,7 @@ void snn_clustering_add(snn_clustering *c, const uint32_t record[SNN_RECORD_WORD
 /* Moves the cell at a place, if it fired, from the map to the end of the group. Gives the new end. */
 static inline snn_cell *take_cell(snn_cell *end, uint8_t *fired, int32_t column, int32_t row) {
     if (!*fired) return end;
-    *fired = 0;
+    *fired = QUIET;
     end->at[X] = (snn_place)column;
     end->at[Y] = (snn_place)row;
     return end + 1;
@@ -98,7 +95,14 @@ static void unite_windows(const snn_group *group, const snn_settings *settings, 
 void snn_clustering_end_frame(snn_clustering *c, const snn_settings *settings, uint32_t frame, snn_box_sink *sink,
                               void *context) {
 #if SNN_BINS
+    if (!c->fired_count) return; /* the tracks then wait, and count this frame in the next gap */
+    uint32_t frames = frame - c->frame;
+    c->frame = frame;
     c->pieces_found = c->piece_count = 0;
+    snn_predict_tracks(c, frames);
+    snn_shelter_cells(c);
+    snn_sift_cells(c);
+    snn_learn_clutter(c, settings, frames);
 #endif
     for (uint8_t *seed = c->fired; c->fired_count;) {
         while (!*seed) seed++;
@@ -112,9 +116,9 @@ void snn_clustering_end_frame(snn_clustering *c, const snn_settings *settings, u
 #endif
     }
 #if SNN_BINS
-    if (!c->piece_count) return; /* the tracks then wait, and count this frame in the next gap */
     snn_sort_pieces(c);
-    snn_follow_pieces(c, settings, frame, sink, context);
+    snn_follow_pieces(c, settings);
+    snn_report_tracks(c, settings, sink, context);
 #else
     (void)frame;
 #endif

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     snn_cell *start, *stop;
     profile along[2];
+    bool is_doubtful; /* one of the cuts that made it was at a shallow valley */
 } part;
 
 typedef struct {
@@ -127,13 +128,19 @@ static inline bool is_below(valley dip, int32_t share) {
     return (snn_wide)dip.floor * ONE < (snn_wide)dip.peak * share;
 }
 
+/* Whether each side of a column is upright, as neither half of a car is, and both are too wide for one walker. */
+static inline bool is_pair_abreast(const part *whole, int32_t at) {
+    const profile *columns = &whole->along[X];
+    int32_t height = length(&whole->along[Y]), wider_side = most(at - columns->low, columns->high - at - 1);
+    return wider_side * ONE <= height * UPRIGHT_SHAPE && length(columns) * ONE >= height * PAIR_SHAPE;
+}
+
 /* Tells whether the deepest valley along an axis parts two objects, and if so fills in the sides. */
 static bool split_part(snn_clustering *c, const snn_settings *settings, const part *whole, int axis, int depth,
                        part sides[2]) {
-    const profile *along = &whole->along[axis], *columns = &whole->along[X];
+    const profile *along = &whole->along[axis];
     valley dip = deepest_valley(along, valley_reach(whole, axis), c->peaks);
-    int32_t wider_side = most(dip.at - columns->low, columns->high - dip.at - 1);
-    int32_t limit = axis == X && is_upright(wider_side, length(&whole->along[Y])) ? settings->valley : 0;
+    int32_t limit = axis == X && is_pair_abreast(whole, dip.at) ? settings->valley : 0;
     if (!is_below(dip, limit + settings->stagger)) return false;
 
     int32_t place = (dip.at - SNN_BINS / 2) / SNN_BINS + 1; /* a cell goes to the side that holds its middle bin */
@@ -143,6 +150,7 @@ static bool split_part(snn_clustering *c, const snn_settings *settings, const pa
     divide_profile(c, &whole->along[!axis], sides, !axis, trim_of(settings, !axis), depth);
     limit += stagger(&sides[0].along[!axis], &sides[1].along[!axis], settings->stagger);
     if (!is_below(dip, limit)) return false;
+    sides[0].is_doubtful = sides[1].is_doubtful = whole->is_doubtful || !is_below(dip, share_of(limit, SURE_CUT));
     measure_profile(&sides[0].along[axis], along->bins, along->first, place * SNN_BINS, trim_of(settings, axis));
     measure_profile(&sides[1].along[axis], along->bins, place * SNN_BINS, along->end, trim_of(settings, axis));
     return true;
@@ -191,7 +199,8 @@ static void keep_piece(snn_clustering *c, const snn_settings *settings, const pa
         if (rank < piece->rank) return;
     }
     piece->rank = rank;
-    piece->spikes = found->along[X].spikes;
+    piece->spikes = found->along[X].spikes, piece->cells = (int32_t)(found->stop - found->start);
+    piece->owner = 0, piece->is_shared = false, piece->is_doubtful = found->is_doubtful;
     for (int axis = X; axis <= Y; axis++) in_pixels(&found->along[axis], axis, &piece->box);
     if (full)
         sift_down(c->pieces, SNN_MAX_OBJECTS, piece);
@@ -224,7 +233,7 @@ static void cut_part(snn_clustering *c, const snn_settings *settings, const part
 
 void snn_cut_group(snn_clustering *c, const snn_settings *settings, const snn_group *group) {
     part whole;
-    whole.start = c->group, whole.stop = c->group + group->size;
+    whole.start = c->group, whole.stop = c->group + group->size, whole.is_doubtful = false;
     for (int axis = X; axis <= Y; axis++) {
         int32_t first = group->first[axis] * SNN_BINS, end = (group->last[axis] + 1) * SNN_BINS;
         sum_cells(c, whole.start, whole.stop, axis, c->profiles[0][axis], first, end);
