@@ -83,7 +83,7 @@ struct snn_track {
     uint8_t age;           /* frames in which it had a piece to itself, after its first, up to WOBBLE_FRAMES */
     uint8_t fits;          /* of those, the latest that were where they were expected, up to JOURNEY_FITS */
     uint8_t since_journey; /* in frames, up to TRUSTED_FRAMES */
-    uint8_t verdict;
+    unsigned verdict : 3;
     unsigned is_split : 1, was_split : 1; /* it holds two heavy pieces */
     unsigned is_at_border : 1;
     unsigned is_remnant : 1; /* another track has gone on with its id */
