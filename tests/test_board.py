@@ -314,8 +314,9 @@ def test_past_its_rate_every_event_is_processed_or_counted(cramped, caplog):
 
 def test_time_holds_while_the_host_is_away(virtual):
     """The stall fills every buffer, and is long enough for all neurons and tracks to forget what was lost."""
-    config, cable = replace(CONFIG, frame_ms=1, threshold=0.1), plug_in(virtual)
-    flood, later = moving_square(8000, 40_000, side=72), clear_of_boundaries(moving_square(300, 900))
+    # So little above the background, many neurons fire. With no dead time, lost events cannot shift its sweep.
+    config, cable = replace(CONFIG, frame_ms=1, threshold=0.1, deviations=0.01, dead_time_ms=0), plug_in(virtual)
+    flood, later = moving_square(8000, 40_000, side=50), clear_of_boundaries(moving_square(300, 900))
     later["t"] += 400_000
     cable.board.load_sensor(np.concatenate([flood, later]))
     with LiveSensor(open_session(cable), config) as sensor:
@@ -324,7 +325,8 @@ def test_time_holds_while_the_host_is_away(virtual):
     assert sensor.stats["sensor_dropped"] and sensor.stats["events"] == len(flood) + len(later)
     expected = detect(later, config, origin_us=0)
     assert len(expected)
-    np.testing.assert_array_equal(boxes[boxes["frame"] > 300], expected)
+    fields = [name for name in boxes.dtype.names if name != "id"]  # the flood has used some
+    assert boxes[boxes["frame"] > 300][fields].tolist() == expected[fields].tolist()
 
 
 def test_a_quiet_sensors_frames_close_on_time(virtual):
