@@ -9,7 +9,13 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.geometry import Axis
 from snn_rpn_model.spec.words import INPUT_FIELDS, OUTPUT_BITS
 
-INPUT_WORD = data.StructLayout(INPUT_FIELDS)
+
+def input_word(lanes: int = 1) -> data.StructLayout:
+    """A word holds up to `lanes` events: bit n of its mask is one at x + n. A vector of one needs no mask."""
+    return data.StructLayout(INPUT_FIELDS | {"mask": lanes if lanes > 1 else 0})
+
+
+INPUT_WORD = input_word()
 OUTPUT_WORD = data.StructLayout({"data": OUTPUT_BITS, "last": 1})
 
 

@@ -10,6 +10,7 @@ from snn_rpn_model.spec.formats import Events, Proposals, proposal_dtype
 
 INPUT_FIELDS = {"t": 32, "x": 16, "y": 14, "kind": 2}  # from bit 0 up
 INPUT_WORD = np.dtype([("t", "<u4"), ("x", "<u2"), ("y_and_kind", "<u2")])
+VECTOR_PIXELS = 32  # of one row, in a word with a mask: bit n is an event at x + n
 MAX_STEP_US = 2**30  # stamps wrap, so the core takes a step of 2**31 µs for one into the past
 POSITION_BITS = 10  # of a record's column and row
 OUTPUT_BITS = 32
