@@ -52,6 +52,19 @@ def evt2_words(events):
     return _interleave(words, [_changes(t >> 6), np.ones(len(t), bool)], "<u4")
 
 
+def evt21_words(events, order="little"):
+    """Neighbours in the list share a word if they share a time, a row, a polarity and 32 columns, and x rises."""
+    t, x, y, p = _fields(events)
+    upper = p << 28 | (t & 63) << 22 | (x & ~31) << 11 | y
+    starts = np.flatnonzero(_changes(t) | _changes(upper) | (np.diff(x, prepend=-1) <= 0))
+    masks = np.add.reduceat(1 << (x & 31), starts) if len(starts) else starts
+    high, always = t[starts] >> 6, np.ones(len(starts), bool)
+    halves = [0 * high, 8 << 28 | high & 0x0FFF_FFFF, masks, upper[starts]]
+    if order == "legacy":
+        halves = [halves[1], halves[0], halves[3], halves[2]]
+    return _interleave(halves, [_changes(high), _changes(high), always, always], "<u4")
+
+
 def evt3_words(events):
     t, x, y, p = _fields(events)
     words = [0x8000 | t >> 12 & 0xFFF, 0x6000 | t & 0xFFF, y, 0x2000 | p << 11 | x]
@@ -76,6 +89,11 @@ def raw_header(version, size=SIZE):
 
 def write_evt2(path, events, size=SIZE):
     path.write_bytes(raw_header("2.0", size) + evt2_words(events))
+
+
+def write_evt21(path, events, size=SIZE, order="little"):
+    sides = ";width={};height={}".format(*size) if size else ""
+    path.write_bytes(f"% format EVT21;endianness={order}{sides}\n% end\n".encode() + evt21_words(events, order))
 
 
 def write_evt3(path, events, size=SIZE):
@@ -156,6 +174,7 @@ def write_csv(path, events, size=None):
 
 WRITERS = {
     "evt2.raw": write_evt2,
+    "evt21.raw": write_evt21,
     "evt3.raw": write_evt3,
     "atis.dat": write_dat,
     "davis.aedat": write_aedat2,

@@ -273,7 +273,9 @@ def test_an_absurd_length_is_refused(tmp_path):
     [
         ("a.aedat", b"#!AER-DAT3.1\r\n", "AEDAT 3.1 is not supported"),
         ("a.aedat", b"#!AER-DAT2.0\r\n# AEChip: ch.unizh.CochleaAMS1c\r\n", "cochleaams1c"),
-        ("a.raw", b"% format EVT21;height=720;width=1280\n", "EVT 2.1 is not supported"),
+        ("a.raw", b"% format EVT4;height=720;width=1280\n", "EVT 4.0 is not supported"),
+        ("a.raw", b"% format HISTO3D;height=320;width=320\n% system_ID 49\n", "holds HISTO3D"),
+        ("a.raw", b"% format EVT21;endianness=big\n", "order 'big'"),
         ("a.raw", b"\0\1\2\3", "names no encoding"),
         ("a.dat", b"% Version 2\n\x0e\x08", "not pixel events"),
         ("a.npz", b"", "empty"),

@@ -17,7 +17,8 @@ BY_CONTENT = {
     rb"(%.*\n)+[\0\x0c]\x08": "prophesee:read_dat",
     rb"v\d{1,3}\r?\n": "nus:read",
 }
-RAW_HEADER = rb"(?i)(%.*\n)*?%\s*(evt\s+|format\s+EVT)\d"
+RAW_HEADER = rb"(?i)(%.*\n)*?%\s*(evt\s+|format\s+EVT|system_ID\s+)\d"
+DAT_HEADER = rb"(?i)(%.*\n)*?%\s*(data file containing|version 2\b)"  # a converter may keep the RAW's lines too
 # These formats may have no header to tell them by.
 BY_SUFFIX = {".raw": "prophesee:read_raw", ".dat": "prophesee:read_dat", ".bin": "nus:read"}
 NEED_MAGIC = {".aedat", ".aedat4", ".es", ".h5", ".hdf5", ".npy", ".npz"}
@@ -35,7 +36,7 @@ def open_source(request: Request) -> Source:
 
 
 def _reader_for(start: bytes, suffix: str) -> str:
-    if re.match(RAW_HEADER, start) and suffix not in TEXT_SUFFIXES:
+    if re.match(RAW_HEADER, start) and not re.match(DAT_HEADER, start) and suffix not in TEXT_SUFFIXES:
         return BY_SUFFIX[".raw"]
     for magic, reader in BY_CONTENT.items():
         if re.match(magic, start):
