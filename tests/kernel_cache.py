@@ -13,7 +13,7 @@ def folder_for_sources(root):
         for package in PACKAGES
         for path in (root / package).rglob("*.py")
     }
-    reached = [name for name, text in sources.items() if b"numba" in text]
+    reached = [name for name, text in sources.items() if b"numba" in text or b"njit" in text]
     for name in reached:
         reached += sorted(_imports(sources[name].decode()) & sources.keys() - set(reached))
     digest = hashlib.sha256(b"".join(sources[name] for name in sorted(reached))).hexdigest()

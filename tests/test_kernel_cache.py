@@ -48,3 +48,41 @@ def test_a_changed_constant_fools_a_fixed_folder_but_not_this_one(tmp_path):
 def test_every_package_with_a_cached_kernel_is_watched(package):
     has_kernels = any("cache=True" in path.read_text(encoding="utf-8") for path in (ROOT / package).rglob("*.py"))
     assert package in PACKAGES or not has_kernels
+
+
+UNCACHED = """
+from snn_rpn_model.compiling import njit
+
+first = njit(cache=True)(lambda: {})
+print(first() + njit(cache=True)(lambda: 0)())
+"""
+FULL_DISK = """
+import resource, signal
+
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))  # room for Numba's index, but not for the code
+"""
+
+
+def run_kernel(path, **environment):
+    command = [sys.executable, "-B", path]
+    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True)
+    return int(result.stdout), result.stderr.count("NUMBA_CACHE_DIR")
+
+
+def test_kernels_run_with_nowhere_to_keep_them(tmp_path):
+    """A file stands where each folder would be, since permissions do not stop root."""
+    (tmp_path / "kernel.py").write_text(UNCACHED.format(7))
+    (blocked := tmp_path / "__pycache__").touch()
+    homes = dict.fromkeys(("NUMBA_CACHE_DIR", "HOME", "XDG_CACHE_HOME"), str(blocked))
+    assert run_kernel(tmp_path / "kernel.py", **homes) == (7, 1)
+
+
+def test_kernels_run_on_a_full_disk_and_leave_no_stale_code(tmp_path):
+    path, folder = tmp_path / "kernel.py", str(tmp_path / "cache")
+    (tmp_path / "full.py").write_text(FULL_DISK + "import kernel")
+    path.write_text(UNCACHED.format(7))
+    assert run_kernel(path, NUMBA_CACHE_DIR=folder) == (7, 0)
+    path.write_text(UNCACHED.format(88))
+    assert run_kernel(tmp_path / "full.py", NUMBA_CACHE_DIR=folder) == (88, 1)
+    assert run_kernel(path, NUMBA_CACHE_DIR=folder) == (88, 0)

@@ -11,7 +11,6 @@ import pytest
 from amaranth import Cat, EnableInserter, Fragment, Module, Mux, Signal
 from amaranth.back import rtlil
 from amaranth.lib.memory import Memory
-from numba import njit
 
 from snn_rpn_boards import verilog
 from snn_rpn_boards.edits import substitute
@@ -20,6 +19,7 @@ from snn_rpn_boards.tools import ToolError
 from snn_rpn_boards.yosys import synthesise
 from snn_rpn_hdl import upstream
 from snn_rpn_hdl.memories import UNINITIALISED, Ram, memory_bits
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_sim import cxxrtl
 

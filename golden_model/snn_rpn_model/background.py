@@ -4,10 +4,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn_model.branchless import choose
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.decay import faded
 from snn_rpn_model.spec import background as spec
 from snn_rpn_model.spec.alarms import least_saturated_visits

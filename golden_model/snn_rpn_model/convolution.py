@@ -1,11 +1,11 @@
 """The convolution layer: the fast twin of `plain.convolution`."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn_model.background import SETTLED, Background, end_frame, levels_by_place, new_background, poll
 from snn_rpn_model.branchless import choose
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.decay import NEURON, decay_by_gap, decayed
 from snn_rpn_model.spec.background import GRADE_SHIFT
 from snn_rpn_model.spec.config import Config

@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn_model.branchless import choose
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS, Decay, decay_table
 

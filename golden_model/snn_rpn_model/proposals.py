@@ -4,9 +4,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.alarms import Stretches, stretches
 from snn_rpn_model.spec.background import allowance_table
 from snn_rpn_model.spec.config import Config

@@ -8,9 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.proposals import ProposalBuffer
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import EVENT, Events, Proposals

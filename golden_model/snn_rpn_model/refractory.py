@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn_model.branchless import choose
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.geometry import waking_step
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS, pixel_leak_table

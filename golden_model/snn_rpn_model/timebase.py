@@ -1,9 +1,9 @@
 """Timestamps become ticks and frames, and events outside the sensor are dropped."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import EVENT, Events
 from snn_rpn_model.spikes import RUN, Spikes, pixel_x_bits

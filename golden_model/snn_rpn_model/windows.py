@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.geometry import Axis
 from snn_rpn_model.spikes import Spikes, neuron_pitch, pixel_x_bits

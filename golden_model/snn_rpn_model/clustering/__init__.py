@@ -12,12 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn_model import spec
 from snn_rpn_model.clustering.groups import add, end_frame, rejected, reset
 from snn_rpn_model.clustering.state import Cells, Layer, State
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.records import join_records
 from snn_rpn_model.spec.clustering import Settings, setting_codes
 from snn_rpn_model.spec.config import Config

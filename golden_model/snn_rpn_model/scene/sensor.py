@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.scene.settings import SceneSpec
 from snn_rpn_model.scene.sprites import POSES, Sprite, draw_background, draw_sprite
 from snn_rpn_model.scene.traffic import Mover

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.baselines.framed import Framed, Rectangles
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.refractory import refractory_layer
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spikes import Spikes

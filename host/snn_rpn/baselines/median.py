@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from snn_rpn.baselines.framed import Framed, Rectangles
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spikes import Spikes
 

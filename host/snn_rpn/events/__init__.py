@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.support.tables import find_columns, plain_heading, require_numbers
 from snn_rpn.support.units import TIME_UNITS_NS
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.records import join_records
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, OUTSIDE, Events

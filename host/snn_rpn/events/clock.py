@@ -5,9 +5,9 @@ the clock went with it (a gap, a wrap or a restart) or stayed behind (a stray).
 """
 
 import numpy as np
-from numba import njit
 
 from snn_rpn.events import NEVER_US, join
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.formats import EVENT, Events
 
 JUMP_US = 100_000

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numba import njit
 
 from snn_rpn.events.clock import JUMP_US, Clock
 from snn_rpn.events.sort_order import SortOrder
 from snn_rpn.support.units import WRAP_US
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.records import select_records
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events

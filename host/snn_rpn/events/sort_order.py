@@ -1,9 +1,9 @@
 """Tells events that were sorted by pixel or by polarity from a stream whose clock restarts."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
 

@@ -1,11 +1,11 @@
 """The size of a sensor that a file does not state."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.events import as_native, nearest_pixel
 from snn_rpn.support.tables import require_numbers
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
 from snn_rpn_model.spec.errors import UserError
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.recordings.recording import Recording
 from snn_rpn.recordings.survey import Survey
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.formats import Events
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import SupportsInt
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.recordings.readers.source import CUT_SHORT, Request
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
 

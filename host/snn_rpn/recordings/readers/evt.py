@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.recordings.readers.binary import put, whole_words
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.formats import EVENT, Events
 
 TIME_HIGH = 8  # the type of a word that holds the upper bits of the time, in all three

@@ -5,11 +5,11 @@ import struct
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.recordings.readers.binary import decode_blocks, little_endian, put, read_header, take
 from snn_rpn.recordings.readers.source import CUT_SHORT, Request, Source
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 

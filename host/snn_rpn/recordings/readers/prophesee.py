@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.recordings.readers.binary import decode_blocks, put, read_header, take, whole_words
 from snn_rpn.recordings.readers.evt import ENCODINGS, EvtDecoder, time_words_by_order
 from snn_rpn.recordings.readers.source import Request, Source
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
 

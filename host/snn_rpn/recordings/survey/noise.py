@@ -5,10 +5,10 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from snn_rpn.recordings.survey.window import BIN_US, ZONES
+from snn_rpn_model.compiling import njit
 
 TILE_PX = 16
 ROUNDS = 3

@@ -3,9 +3,9 @@
 from bisect import bisect_left
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from snn_rpn_model.compiling import njit
 from snn_rpn_model.spec.formats import Events
 
 BIN_US = 256
