@@ -152,7 +152,8 @@ def test_a_build_replaces_only_a_configuration_that_a_build_saved(monkeypatch):
     monkeypatch.setattr("snn_rpn_boards.build.summary", lambda *_: "")
     Path("config.toml").write_text("threshold = 6  # mine\n")
     assert "is also an input" in run("build ulx3s --config config.toml -o .", 1).stderr
-    Path("report.json").write_text("{}")
+    assert "config.toml would be replaced" in run("build ulx3s -o .", 1).stderr
+    Path("report.json").write_text('{"cycles_per_event": 1}')
     run("build ulx3s --config config.toml -o .")
     assert [config.threshold for config in built] == [6]
 

@@ -17,7 +17,7 @@ from snn_rpn.boxes_file import FRACTIONAL_BOX, read_boxes, stream_boxes
 from snn_rpn.counting.counter import NO_TIMES, OBJECT_COLUMNS, Counter, row_order
 from snn_rpn.counting.report import RowWriter, interval_news, object_news, summary, total_columns, total_rows
 from snn_rpn.counting.tally import Row
-from snn_rpn.output import whole_file
+from snn_rpn.output import text_file
 from snn_rpn.support.errors import naming
 from snn_rpn_model.spec.errors import UserError
 
@@ -102,7 +102,7 @@ def _writer(stack: ExitStack, path: Path | None, columns: list[str]) -> RowWrite
         return None
     file: TextIO = sys.stdout
     if path != STANDARD:
-        file = stack.enter_context(stack.enter_context(whole_file(path)).open("w", newline="", encoding="utf-8"))
+        file = stack.enter_context(text_file(path))
     return RowWriter(file, columns)
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from snn_rpn.boxes_file import BoxWriter
+from snn_rpn.cli.build_folder import require_own_build
 from snn_rpn.detector import Detector, detect
 from snn_rpn.evaluation import score
-from snn_rpn.output import require_folder, whole_file
+from snn_rpn.output import own_files, text_file, whole_file
 from snn_rpn.pictures import render
 from snn_rpn.support.overlaps import OVERLAPS
 from snn_rpn.support.text_table import text_table
@@ -18,12 +19,13 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 
 SECONDS = 6
+FILES = ("scene.npz", "labels.txt", "boxes.csv", "scene.gif")
 
 
 def run_demo(config: Config, folder: Path, bitstream: bool) -> None:
-    require_folder(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(1) as pool:
+    if bitstream:
+        require_own_build(folder / "ulx3s")
+    with own_files(folder, FILES), ThreadPoolExecutor(1) as pool:
         # The tools take longest, so they start first and run beside the rest.
         building = pool.submit(build.build, catalogue.load("ulx3s"), config, folder / "ulx3s") if bitstream else None
         _simulate(config, folder)
@@ -37,7 +39,7 @@ def _simulate(config: Config, folder: Path) -> None:
     print(f"Generated {SECONDS} s of traffic, {len(scene.events):,} events: {folder / 'scene.npz'}", flush=True)
 
     boxes = detect(scene.events, config, origin_us=0)
-    with whole_file(folder / "boxes.csv") as draft, draft.open("w") as file:
+    with text_file(folder / "boxes.csv") as file:
         BoxWriter(file).write(boxes)
     print(f"The model finds {len(boxes):,} boxes: {folder / 'boxes.csv'}")
     rows = [["IoU", "precision", "recall", "F1"]]

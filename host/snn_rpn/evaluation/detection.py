@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from snn_rpn.evaluation.pairs import Pairs, pairs_in_blocks
-from snn_rpn.output import whole_file
+from snn_rpn.output import text_file
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes, Labels
 
@@ -82,7 +82,7 @@ def curve_rows(boxes: Boxes, labels: Labels, ignore_above: float = 0) -> list[Ro
 
 
 def write_rows(path: Path, rows: list[Row]) -> None:
-    with whole_file(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+    with text_file(path) as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)

@@ -15,6 +15,9 @@ from snn_rpn.paper.experiments import Results, count_steps, run_experiments
 from snn_rpn.paper.subject import Subject
 from snn_rpn.support.text_table import text_table
 
+FIGURES = [f"figure{number}" for number in range(1, 6)]
+FILES = [*(f"{name}.png" for name in FIGURES), *(f"{name}.csv" for name in (*FIGURES, "tuned", "claims"))]
+
 
 def run_all(subjects: list[Subject]) -> list[Results]:
     """On all cores: the compiled layers release the interpreter's lock."""

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
+from snn_rpn.cli.build_folder import require_own_build
 from snn_rpn.cli.choice import ConfigChoice
 from snn_rpn.cli.options.config import clustering_option, config_options
-from snn_rpn.output import keep_apart, require_folder
 from snn_rpn.support.extras import needs_extra
 from snn_rpn_boards import catalogue
 
@@ -35,9 +35,7 @@ def command(
         board = catalogue.load(name)
 
     config, folder = choice.config(**board.parameters), folder or Path("build", name)
-    require_folder(folder)
-    if not (folder / "report.json").exists():  # a build may be repeated from the configuration that it saved
-        keep_apart([folder / "config.toml"], [choice.path])
+    require_own_build(folder, choice.path)
     if program:
         build.check_programmer(board)
     report = build.build(board, config, folder, device=device, clock_mhz=clock_mhz, clustering=clustering)

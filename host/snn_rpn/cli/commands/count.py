@@ -14,7 +14,7 @@ from snn_rpn.cli.options.places import (
     scale_option,
     zones_option,
 )
-from snn_rpn.output import keep_apart
+from snn_rpn.output import keep_apart, require_suffix
 from snn_rpn_model.spec.errors import UserError
 
 
@@ -49,6 +49,7 @@ def command(path: Path, objects_path: Path | None, totals_path: Path | None, as_
     from snn_rpn.cli.count_job import CountJob
     from snn_rpn.counting import Counter
 
-    # /dev/stdin leads to the file that standard input may have been redirected from.
-    keep_apart([objects_path, totals_path], [Path("/dev/stdin") if path == Path("-") else path])
+    keep_apart([objects_path, totals_path], [path])
+    for output in (objects_path, totals_path):
+        require_suffix(output, ".csv")
     CountJob(Counter(**options), objects_path, totals_path, as_json).run(path)

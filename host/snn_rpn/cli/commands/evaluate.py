@@ -10,7 +10,7 @@ import click
 
 from snn_rpn.cli.options.recording import parse_origin_us
 from snn_rpn.cli.options.scoring import ignore_above_option, overlaps_option
-from snn_rpn.output import keep_apart
+from snn_rpn.output import keep_apart, require_suffix
 from snn_rpn.support.text_table import text_table
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
@@ -61,6 +61,7 @@ def command(
     from snn_rpn.labels import read_labels
 
     keep_apart([curves_path], [boxes_path, labels_path])
+    require_suffix(curves_path, ".csv")
     boxes = read_boxes(boxes_path, fractions=True)
     frame_us, origin_us = _clock(boxes, None if frame_ms is None else Config(frame_ms=frame_ms).frame_us, origin_us)
     labels = read_labels(labels_path, frame_us, origin_us)

@@ -10,7 +10,7 @@ from snn_rpn.cli.choice import ConfigChoice
 from snn_rpn.cli.options.config import config_options
 from snn_rpn.cli.options.recording import origin_option, recording_options
 from snn_rpn.cli.options.scoring import ignore_above_option
-from snn_rpn.output import require_folder
+from snn_rpn.output import own_files, require_folder
 from snn_rpn.recordings.reading import Reading
 from snn_rpn.support.extras import needs_extra
 from snn_rpn_model.spec.errors import UserError
@@ -44,12 +44,12 @@ def command(
         reading.require_defaults(origin_us)
     require_folder(output)
     with needs_extra("paper"):
-        from snn_rpn.paper.publish import claims_table, run_all, write_results
+        from snn_rpn.paper.publish import FILES, claims_table, run_all, write_results
 
     subjects = _recordings(paths, ignore_above, origin_us, choice, reading) if paths else _scenes(ignore_above, choice)
-    output.mkdir(parents=True, exist_ok=True)
-    everything = run_all(subjects)
-    write_results(everything, output)
+    with own_files(output, FILES):
+        everything = run_all(subjects)
+        write_results(everything, output)
     click.echo(claims_table(everything))
     click.echo(f"Wrote Figures 1 to 5 and their tables to {output}", err=True)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from snn_rpn.cli.build_folder import require_own_build
 from snn_rpn.cli.choice import ConfigChoice
 from snn_rpn.cli.options.config import config_options
 from snn_rpn.cli.options.recording import recording_options
@@ -75,6 +76,7 @@ def _build_every_board(choice: ConfigChoice, config: Config) -> Iterator[Path]:
         board, folder = catalogue.load(name), Path("build", name)
         click.echo(f"Building for {name}", err=True)
         try:
+            require_own_build(folder)
             left_open = {key: value for key, value in board.parameters.items() if key not in choice.parameters}
             build.build(board, replace(config, **left_open), folder)
         except UserError as error:  # the other boards may still hold it

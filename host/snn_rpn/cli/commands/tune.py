@@ -9,7 +9,7 @@ from snn_rpn.cli.choice import ConfigChoice
 from snn_rpn.cli.options.config import config_options
 from snn_rpn.cli.options.recording import origin_option, recording_options
 from snn_rpn.cli.options.scoring import ignore_above_option, overlaps_option
-from snn_rpn.output import keep_apart, whole_file
+from snn_rpn.output import keep_apart, require_suffix, whole_file
 from snn_rpn.recordings.reading import Reading
 from snn_rpn.support.overlaps import MERITS
 from snn_rpn.support.text_table import text_table
@@ -59,6 +59,7 @@ def command(
     from snn_rpn.tuning import STAGES, Clip, labelled_part, tune
 
     keep_apart([output], [path, labels_path])  # the output may replace the --config file that it starts from
+    require_suffix(output, ".toml")
     with whole_file(output) as draft:
         recording, start = choice.open(path, reading)
         if origin_us is None:
