@@ -17,7 +17,7 @@ from snn_rpn.export import Ip
 from snn_rpn.export.folder import render
 from snn_rpn_boards.tools import run_tool
 from snn_rpn_hdl.axi.wrapper import AxiWrapper
-from snn_rpn_model.spec.axi import AXI_REGISTERS
+from snn_rpn_model.spec.axi import AXI_REGISTERS, InputPort
 from snn_rpn_model.spec.config_file import read_parameters
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
@@ -80,7 +80,7 @@ def compile_c(folder, *arguments):
 def test_the_verilog_gives_the_models_output_under_cocotbext_axi(exported, kind, only, simulator, tmp_path):
     if simulator not in simulators.installed():
         pytest.skip(f"needs {simulators.PROGRAMS[simulator]}")
-    design = partial(AxiWrapper, input_format="evt2" if kind == "evt2" else "events")
+    design = partial(AxiWrapper, port=InputPort("evt2" if kind == "evt2" else "events"))
     case = runner.Case("axi", kind, config_of(exported(kind)), design)
     built = simulators.prepare_verilog(simulator, [Path(shutil.copy(rtl(exported(kind)), tmp_path))], tmp_path)
     outcome = runner.run_built(case, built, tmp_path, only=only)

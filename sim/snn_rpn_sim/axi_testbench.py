@@ -8,7 +8,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamSink, AxiStreamSource
 
-from snn_rpn_model.spec.axi import AXI_REGISTERS, INPUT_BITS, status_mask
+from snn_rpn_model.spec.axi import AXI_REGISTERS, status_mask
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, softcore_writes
@@ -24,7 +24,7 @@ class AxiTestbench(Testbench):
     def __init__(self, dut: Any, test: str) -> None:
         super().__init__(dut, test)
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)  # or every transfer is logged
-        self.input_format = {bits: name for name, bits in INPUT_BITS.items()}[len(dut.s_axis_tdata)]
+        self.input_format = {64: "events", 32: "evt2"}[len(dut.s_axis_tdata)]
 
     async def power_up(self, ragged: bool = True) -> None:
         """With `ragged`, all seven channels idle or stall at random."""

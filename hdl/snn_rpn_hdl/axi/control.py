@@ -8,19 +8,23 @@ from amaranth.lib.wiring import In, Out
 from snn_rpn_hdl.registers import BUS, RegisterBank, connect_registers, register_ports, setting_ports
 from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_hdl.timebase import TIME_BITS
-from snn_rpn_model.spec.axi import AXI_REGISTERS, STATUS_BITS
+from snn_rpn_model.spec.axi import STATUS_BITS, InputPort
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.registers import REGISTERS
+from snn_rpn_model.spec.registers import REGISTERS, Register
 
-# `Control` itself deals with these three. The wrapper's other registers are its ports, for the blocks around it.
-PORT_REGISTERS = [register for name, register in AXI_REGISTERS.items() if name not in ("run", "flush", "status")]
+_OWN_REGISTERS = ("run", "flush", "status", "irq_enable", "irq_pending")
+
+
+def port_registers(port: InputPort) -> list[Register]:
+    """Those that `Control` does not deal with itself. They are its ports, for the blocks around it."""
+    return [register for name, register in port.registers.items() if name not in _OWN_REGISTERS]
 
 
 class Control(wiring.Component):
     """Lets writes reach the core only while it is stopped. A stop resets it, as soon as no frame is half sent."""
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, port: InputPort) -> None:
+        self._config, self._registers = config, port.registers
         super().__init__(
             {
                 "bus": In(BUS),  # from the AXI port
@@ -38,15 +42,17 @@ class Control(wiring.Component):
                 "flushing": In(1),  # the core has not yet taken that flush
                 "ready": In(1),  # the core has cleared its memories
                 "started": In(1),  # the origin is final
-                **register_ports(config, PORT_REGISTERS),
+                "finished": In(1),  # a frame's last word goes to the output
+                "irq": Out(1),  # a frame has finished since `irq_pending` was cleared, and `irq_enable` is set
+                **register_ports(config, port_registers(port)),
             }
         )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, bus = Module(), self.bus
-        m.submodules.registers = registers = RegisterBank(self._config, AXI_REGISTERS, late_read=True)
+        m.submodules.registers = registers = RegisterBank(self._config, self._registers, late_read=True)
         run, stopped, refused = Signal(), Signal(), Signal()
-        own = bus.address.matches(*(register.address for register in AXI_REGISTERS.values()))
+        own = bus.address.matches(*(register.address for register in self._registers.values()))
         sets_core = delay_flag(m, bus.write & ~own)
         sets_origin = delay_flag(m, bus.write & (bus.address == REGISTERS["origin_us"].address))
         sets_frame_us = delay_flag(m, bus.write & (bus.address == REGISTERS["frame_us"].address))
@@ -79,10 +85,15 @@ class Control(wiring.Component):
         with m.If(self.partial | (sets_core & ~self.core.write) | (asks_flush & ~self.running)):
             m.d.sync += refused.eq(1)
 
+        irq_enable, irq_pending = Signal(), Signal()
+        clears_irq = (registers.written.irq_pending & registers.written_data[0]) | self.resets
+        m.d.sync += [irq_pending.eq(self.finished | (irq_pending & ~clears_irq)), self.irq.eq(irq_pending & irq_enable)]
+
         live = ~self.stopping
         status = {"stopped": stopped, "ready": self.ready & live, "started": self.started & live, "refused": refused}
         signals = {"run": run, "flush": self.flush | self.flushing, "status": Cat(status[name] for name in STATUS_BITS)}
-        connect_registers(m, registers, AXI_REGISTERS.values(), wiring.flipped(self), **signals)
+        signals |= {"irq_enable": irq_enable, "irq_pending": irq_pending}
+        connect_registers(m, registers, self._registers.values(), wiring.flipped(self), **signals)
         m.d.comb += [
             registers.bus.address.eq(bus.address),
             registers.bus.write.eq(bus.write),

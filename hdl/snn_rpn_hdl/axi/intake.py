@@ -10,23 +10,26 @@ from amaranth.lib.wiring import In, Out
 from snn_rpn_hdl.axi.evt2 import Evt2Decoder
 from snn_rpn_hdl.axi.register_slice import RegisterSlice
 from snn_rpn_hdl.tokens import INPUT_WORD
-from snn_rpn_model.spec.axi import INPUT_BITS
+from snn_rpn_model.spec.axi import INPUT_BITS, InputPort
 from snn_rpn_model.spec.words import Kind
 
 
 class Intake(wiring.Component):
     """One word a clock while `open`. A pulse on `flush` puts a flush word behind all the words taken so far."""
 
-    def __init__(self, input_format: str) -> None:
-        self._format = input_format
+    def __init__(self, port: InputPort) -> None:
+        self._format = port.format
         super().__init__(
             {
-                "i": In(stream.Signature(INPUT_BITS[input_format])),  # TDATA, in the input format
+                "i": In(stream.Signature(port.words.bits)),  # TDATA, in the input format
                 "o": Out(stream.Signature(INPUT_WORD)),  # words for the core
                 "open": In(1),  # input may be taken
                 "flush": In(1),  # a pulse asks for a flush word
                 "flushing": Out(1),  # until that word has left
                 "untimed": Out(32),  # as the EVT 2.0 decoder counts them, or else 0
+                "swap_halves": In(1),
+                **{name: Out(32) for name in ("short_beats", "overflowed", "time_rejected", "time_restarts")},
+                "time_gaps": Out(32),
             }
         )
 

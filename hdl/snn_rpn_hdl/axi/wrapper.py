@@ -5,7 +5,7 @@ from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.axi.control import PORT_REGISTERS, Control
+from snn_rpn_hdl.axi.control import Control, port_registers
 from snn_rpn_hdl.axi.intake import Intake
 from snn_rpn_hdl.axi.lite import AXI_LITE, LiteBridge
 from snn_rpn_hdl.axi.origin import OriginFinder
@@ -14,7 +14,7 @@ from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.registers import connect_registers
 from snn_rpn_hdl.stages import delay_flag
 from snn_rpn_hdl.tokens import OUTPUT_WORD
-from snn_rpn_model.spec.axi import INPUT_BITS
+from snn_rpn_model.spec.axi import InputPort
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.words import OUTPUT_BITS
 
@@ -22,21 +22,23 @@ from snn_rpn_model.spec.words import OUTPUT_BITS
 class AxiWrapper(wiring.Component):
     """A core behind AXI ports, with every output a register. It runs from reset on, so it needs no processor."""
 
-    def __init__(self, config: Config, input_format: str, core: wiring.Component | None = None) -> None:
-        self._config, self._format = config, input_format
+    def __init__(self, config: Config, port: InputPort, core: wiring.Component | None = None) -> None:
+        self._config, self._port = config, port
         self._core = core  # any component with the signature of `Core`
         super().__init__(
             {
                 "aclk": In(1),  # the one clock
                 "aresetn": In(1),  # synchronous, active low
-                "s_axis_tdata": In(INPUT_BITS[input_format]),  # AXI4-Stream in: events
+                "s_axis_tdata": In(port.words.bits),  # AXI4-Stream in: events
+                **{f"s_axis_{name}": In(bits) for name, bits in port.sidebands.items()},
                 "s_axis_tvalid": In(1),
                 "s_axis_tready": Out(1),
                 "m_axis_tdata": Out(OUTPUT_BITS),  # AXI4-Stream out: a packet for each frame
                 "m_axis_tlast": Out(1),  # with the frame's number
                 "m_axis_tvalid": Out(1),
                 "m_axis_tready": In(1),
-                **{f"s_axi_{name}": port for name, port in AXI_LITE.items()},
+                **{f"s_axi_{name}": member for name, member in AXI_LITE.items()},
+                "irq": Out(1),  # active high, from a finished frame until `irq_pending` is cleared
             }
         )
 
@@ -46,8 +48,8 @@ class AxiWrapper(wiring.Component):
         m.domains.sync, m.domains.inner = outer, inner = ClockDomain("sync"), ClockDomain("inner")
         inside = DomainRenamer("inner")
         m.submodules.lite = lite = LiteBridge()
-        m.submodules.control = control = Control(self._config)
-        m.submodules.intake = intake = inside(Intake(self._format))
+        m.submodules.control = control = Control(self._config, self._port)
+        m.submodules.intake = intake = inside(Intake(self._port))
         m.submodules.origin = origin = inside(OriginFinder(self._config))
         m.submodules.core = core = inside(self._core or Core(self._config))
         m.submodules.output_slice = output = RegisterSlice(OUTPUT_WORD)
@@ -62,7 +64,7 @@ class AxiWrapper(wiring.Component):
         wiring.connect(m, origin.origin, control.origin)
         wiring.connect(m, intake.o, origin.i)
         wiring.connect(m, origin.o, core.i)
-        connect_registers(m, control, PORT_REGISTERS, intake, origin)
+        connect_registers(m, control, port_registers(self._port), intake, origin)
         m.d.comb += [
             control.read.eq(lite.read),
             control.partial.eq(lite.partial),
@@ -85,6 +87,8 @@ class AxiWrapper(wiring.Component):
             m.d.sync += mid_frame.eq(~core.o.payload.last)
         m.d.comb += [
             control.mid_frame.eq(mid_frame),
+            control.finished.eq(delay_flag(m, output.i.valid & output.i.ready & core.o.payload.last)),
+            self.irq.eq(control.irq),
             output.i.payload.eq(core.o.payload),
             output.i.valid.eq(core.o.valid & passes),
             core.o.ready.eq(output.i.ready),

@@ -62,7 +62,7 @@ def _placed(fields: dict[str, int]) -> list[tuple[str, int, int]]:
 
 
 def _files(ip: Ip) -> dict[str, str]:
-    name, design = ip.name, AxiWrapper(ip.config, ip.input_format, make_core(ip.config, ip.clustering))
+    name, design = ip.name, AxiWrapper(ip.config, axi.InputPort(ip.input_format), make_core(ip.config, ip.clustering))
     with progress("Writing Verilog"):
         verilog = to_verilog(to_rtlil(design, name))
     if f"module {name}(" not in verilog:

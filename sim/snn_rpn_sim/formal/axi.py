@@ -11,7 +11,7 @@ from snn_rpn_hdl.axi.intake import Intake
 from snn_rpn_hdl.axi.lite import LiteBridge
 from snn_rpn_hdl.axi.origin import OriginFinder
 from snn_rpn_hdl.axi.register_slice import RegisterSlice
-from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, Evt2Type
+from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, Evt2Type, InputPort
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.words import Kind
 from snn_rpn_sim.formal.properties import Proof, Properties
@@ -47,7 +47,7 @@ def evt2(p: Properties) -> None:
 
 def intake(p: Properties) -> None:
     """Words pass, and a flush comes out once, behind the words taken before it."""
-    block = p.add(Intake("events"))
+    block = p.add(Intake(InputPort()))
     given = block.o.payload
     p.assume(data.View(given.shape(), block.i.payload).kind != Kind.FLUSH)
     p.assume(~(block.flush & block.flushing))  # a second flush joins the first
