@@ -59,7 +59,7 @@ def test_evt3_reads_the_same_events(shared):
 @pytest.mark.parametrize("name", WRITERS)
 def test_each_format_round_trips_in_small_blocks(tmp_path, monkeypatch, name):
     monkeypatch.setattr(binary, "BLOCK_BYTES", 1001)
-    monkeypatch.setattr("snn_rpn.support.tables.BLOCK_BYTES", 1001)
+    monkeypatch.setattr("snn_rpn.support.text_input.BLOCK_BYTES", 1001)
     monkeypatch.setattr(arrays, "CHUNK_EVENTS", 701)
     monkeypatch.setattr(aedat4, "CHUNK_EVENTS", 701)
     monkeypatch.setattr("snn_rpn.recordings.recording.CHUNK_EVENTS", 701)

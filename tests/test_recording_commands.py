@@ -105,7 +105,7 @@ def test_many_files_go_to_a_folder_and_a_bad_one_stops_no_other():
         ("detect missing.raw -o a.csv", "missing.raw: No such file"),
         ("detect clip.npz -o clip.npz", "is also an input"),
         ("detect clip.npz -o a.csv --stats a.csv", "written twice"),
-        ("detect clip.npz other/clip.raw -o out", "written twice"),
+        ("detect clip.npz ./clip.npz -o out", "written twice"),
         ("detect clip.npz clip.npz", "-o FOLDER"),
         ("detect clip.npz -o missing/a.csv", "does not exist"),
         ("detect clip.npz -o a.csv --stats s.json --sensor 64x64", "outside the 64x64 sensor"),

@@ -1,6 +1,10 @@
 """Tables of events, labels and boxes, as people save them."""
 
+import bz2
+import gzip
 import io
+import lzma
+import zipfile
 
 import numpy as np
 import pytest
@@ -97,7 +101,7 @@ def test_a_wrong_table_names_the_cause(tmp_path, text, message):
 
 
 def test_whole_times_that_turn_out_to_be_seconds_are_not_read_as_microseconds(tmp_path, monkeypatch):
-    monkeypatch.setattr("snn_rpn.support.tables.BLOCK_BYTES", 64)
+    monkeypatch.setattr("snn_rpn.support.text_input.BLOCK_BYTES", 64)
     monkeypatch.setattr("snn_rpn.recordings.readers.columns.CHUNK_EVENTS", 10)
     path = saved(tmp_path, "0 1 2 1\n" * 50 + "0.5 1.6 2 1\n")
     with pytest.raises(UserError, match="--time-unit"):
@@ -114,14 +118,114 @@ def test_a_micro_sign_never_turns_into_seconds(tmp_path, heading, encoding):
     assert open_recording(tmp_path / "a.csv").read()["t"].tolist() == [5]
 
 
-def test_utf_16_is_named(tmp_path):
-    (tmp_path / "a.txt").write_text(EVENTS, "utf-16")
-    with pytest.raises(UserError, match="save it as UTF-8"):
-        open_recording(tmp_path / "a.txt")
+def zipped(data, names=("a/events.txt", "__MACOSX/a/._events.txt")):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, data)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress, bz2.compress, zipped])
+@pytest.mark.parametrize("kind", TABLES)
+def test_compressed_and_utf_16_tables_give_the_clean_result(tmp_path, kind, pack, encoding):
+    text, read = TABLES[kind]
+    (tmp_path / "packed").write_bytes(pack(("\ufeff" + text.replace("\n", "\r\n")).encode(encoding)))
+    assert_array_equal(read(tmp_path / "packed"), read(saved(tmp_path, text)))
+
+
+def test_a_compressed_table_cut_short_gives_events_but_no_labels(tmp_path):
+    text = "".join(f"{n + 1},{n % 97},{n % 89},1,5,5,1\n" for n in range(5000))
+    (tmp_path / "a.gz").write_bytes(gzip.compress(text.encode())[:-3000])
+    recording = open_recording(tmp_path / "a.gz", columns=list("txyp___"), sensor=(100, 100))
+    times = recording.read()["t"].tolist()
+    assert 3000 < len(times) < 5000 and times == list(range(1, len(times) + 1))
+    assert "cut short" in recording.warnings[0]
+    with pytest.raises(UserError, match="cut short"):
+        read_labels(tmp_path / "a.gz")
 
 
 @pytest.mark.parametrize(
-    "text", ["346 260\n5 10 20 1\n", "%geometry:346,260\n10,20,1,5\n"], ids=["E2VID", "Metavision"]
+    ("data", "message"),
+    [
+        (gzip.compress(bytes(100)), "compressed, and what it holds is not a table"),
+        (gzip.compress(EVENTS.encode())[:-8] + bytes(8), "cannot be unpacked"),
+        (zipped(EVENTS, ["a.csv", "b.csv"]), "holds 2 files"),
+        (zipped("", ["[Content_Types].xml", "xl/workbook.xml"]), "save the table as CSV"),
+    ],
+    ids=["binary", "damaged", "two tables", "spreadsheet"],
+)
+def test_an_archive_that_is_not_one_table_is_named(tmp_path, data, message):
+    (tmp_path / "packed").write_bytes(data)
+    with pytest.raises(UserError, match=message):
+        open_recording(tmp_path / "packed").read()
+
+
+ROW = "5,20,10,1\n"  # t, y, x, p
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "timestamp,y_addr,x_addr,sign\n" + ROW,
+        "# timestamp,y_addr,x_addr,sign\n" + ROW.replace(",", " "),
+        "t,y,x,p\nms,px,px,\n0.005,20,10,1\n",
+        "time_microseconds,y pos,x pos,p\n" + ROW,
+        "0,1,2,3\n5,10,20,1\n",
+        ",0,1,2,3\n0,5,10,20,1\n",
+        "# Format is time (float s), x, y, polarity (0=off, 1=on), signal/noise (1/0)\n5e-06 10 20 1 0\n",
+    ],
+)
+def test_headers_that_other_programs_write(tmp_path, text):
+    assert open_recording(saved(tmp_path, text)).read().tolist() == [(5, 10, 20, 1)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Zeit,Zeile,Spalte,Vorzeichen\n" + ROW,
+        "A title\nwhen;v;u;s\n\n" + ROW.replace(",", ";"),
+        "# time v u s\n" + ROW,
+        "timestamp v u s\n" + ROW.replace(",", " "),
+        "when,v,u\n" + ROW,
+    ],
+)
+def test_a_header_that_is_not_understood_is_named(tmp_path, text):
+    with pytest.raises(UserError, match=r"no column for .*(Zeile|v, u).*--columns"):
+        open_recording(saved(tmp_path, text)).read()
+    assert open_recording(saved(tmp_path, text), columns=list("tyxp")).read().tolist() == [(5, 10, 20, 1)]
+
+
+def test_a_title_that_might_be_a_header_gets_a_warning(tmp_path):
+    recording = open_recording(saved(tmp_path, "# Zeit Zeile Spalte Vorzeichen\n" + ROW), sensor=(32, 32))
+    assert len(recording.read()) == 1 and "Vorzeichen' is taken for a title" in recording.warnings[0]
+
+
+def test_boxes_are_not_taken_for_events(tmp_path):
+    with pytest.raises(UserError, match="boxes or labels, not events"):
+        open_recording(saved(tmp_path, BOXES)).read()
+
+
+@pytest.mark.parametrize("header", ["frame_idx,obj_id,xmin,ymin,xmax,ymax", "n,who,cx,cy,across,down"])
+def test_labels_under_a_header_that_is_not_understood_are_refused(tmp_path, header):
+    with pytest.raises(UserError, match=f"no column for x, y, w, h among '{header.replace(',', ', ')}'"):
+        read_labels(saved(tmp_path, f"{header}\n1,1,23,61,53,81\n"))
+
+
+@pytest.mark.parametrize(
+    ("header", "x"),
+    [("frame,id,x,y,w,h,score", 10), ("frame,id,x,y,w,h,class", 10), ("frame,id,x,y,w,h,conf", 9),
+     ("Frame,Id,bb_left,bb_top,bb_width,bb_height,score", 9)],
+)  # fmt: skip
+def test_a_table_has_the_same_pixels_as_boxes_and_as_labels(tmp_path, header, x):
+    path = saved(tmp_path, f"{header}\n1,7,10,10,30,40,1\n")
+    assert read_boxes(path)[["x", "y"]].tolist() == read_labels(path)[["x", "y"]].tolist() == [(x, x)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["346 260\n5 10 20 1\n", "%geometry:346,260\n10,20,1,5\n", "t,x@346,y@260,on\n5,10,20,1\n"],
+    ids=["E2VID", "Metavision", "faery"],
 )
 def test_a_table_may_state_its_sensor(tmp_path, text):
     recording = open_recording(saved(tmp_path, text))
@@ -166,6 +270,15 @@ def test_a_frame_takes_the_snapshot_nearest_its_middle(tmp_path, time):
     assert labels.tolist() == [(1, 5, 6, 7, 8, 7, False), (1, 9, 9, 9, 9, 8, False), (2, 1, 1, 1, 1, 7, False)]
 
 
+@pytest.mark.parametrize(("origin_us", "warning"), [(900_000_000, "all 3 labels"), (150_000, "1 of the 3 labels")])
+def test_labels_on_metavisions_clock_get_a_warning(tmp_path, caplog, origin_us, warning):
+    rows = [(t, 1, 2, 3, 4) for t in (0, 140_000, 200_000)]
+    np.save(tmp_path / "a_bbox.npy", np.array(rows, [("t", "u8"), *((name, "f4") for name in "xywh")]))
+    assert len(read_labels(tmp_path / "a_bbox.npy", 40_000, 0)) == 3 and not caplog.text
+    read_labels(tmp_path / "a_bbox.npy", 40_000, origin_us)
+    assert f"{warning} come before frame 1" in caplog.text and "Metavision" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -173,6 +286,8 @@ def test_a_frame_takes_the_snapshot_nearest_its_middle(tmp_path, time):
         ("1,1,5,5,-5,5,1\n", "w = -5"),
         ("1.5,1,5,5,5,5,1\n", "whole"),
         ("1,5,5,5,5\n", "six"),
+        ("2000,1,5,5,5,5,1\n4000,1,5,5,5,5,1\n", "frame numbers or times"),
+        ("4000000,5,5,5,5,1,1\n", "frame numbers or times"),
         ("1;1;998;5;5;5;1\n2;1;1.011;5;5;5;1\n", "1.011 among whole pixels"),
         ("1;1;1.011,5;5;5;5;1\n", "without thousands marks"),
         ("Time (ms),x,y,w,h,track\n40,5,5,5,5,1\n", "must be in µs"),

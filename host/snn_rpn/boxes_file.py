@@ -1,6 +1,7 @@
 """Boxes as CSV, MOTChallenge text or JSON Lines."""
 
 import io
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -13,14 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn.support.errors import naming
-from snn_rpn.support.tables import Table, refuse_thousands_marks, whole_lines, whole_numbers
+from snn_rpn.support.rectangles import FRAME_HEADINGS, ID_HEADINGS, SIDE_ALIASES, first_pixel, without_thousands_marks
+from snn_rpn.support.tables import Table, whole_numbers
+from snn_rpn.support.text_input import whole_lines
 from snn_rpn_model.records import join_records
 from snn_rpn_model.spec.clustering import NO_ID
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, BOX_FIELDS, Boxes
 
 FIELDS = BOX.names or ()
-ALIASES = {name: {name.replace("_", "")} for name in FIELDS} | {"id": {"id", "track", "trackid", "objectid"}}
+ALIASES = {name: {name.replace("_", "")} for name in FIELDS} | SIDE_ALIASES
+ALIASES |= {"frame": FRAME_HEADINGS, "id": ID_HEADINGS}
 FRACTIONAL_BOX = np.dtype([(name, float if name in tuple("xywh") else BOX[name]) for name in FIELDS])
 MAX_PIXELS = 2**30
 REQUIRED = ("frame", *"xywh")
@@ -30,7 +34,9 @@ MOT_WIDTHS = (9, 10)
 MOT_UNUSED = -1
 MOT_CLASS_PLACE = 7  # unused in our files; where it is not, the columns after it hold no velocity
 VELOCITY = ("vx", "vy")
-JSON_START = rb"(\xef\xbb\xbf)?[\s\[]*\{"  # of an array too, which then gets the message for JSON
+JSON_START = r"[\s\[]*\{"  # of an array too, which then gets the message for JSON
+# How a file of ours starts, in each format. It is empty if it has no header and no boxes.
+OUR_START = rb'frame,t_us,x,y,w,h,score|\{"frame": \d+, "t_us": |\d+,(-?\d+,){5}[01]\.\d\d?,-1,[-\d.]+,[-\d.]+\n|\Z'
 
 Columns = dict[str, NDArray]
 
@@ -41,16 +47,25 @@ def read_boxes(path: Path | str, fractions: bool = False) -> Boxes:
     With `fractions` those four are floats, as other trackers write them.
     """
     dtype = FRACTIONAL_BOX if fractions else BOX
+    return join_records(read_box_blocks(path, dtype), dtype)
+
+
+def read_box_blocks(path: Path | str, dtype: np.dtype) -> Iterator[Boxes]:
     with naming(path), Path(path).open("rb") as file:
-        boxes = join_records(stream_boxes(file, dtype), dtype)
-        refuse_thousands_marks(np.concatenate([boxes[name] for name in "xywh"]))
-    return boxes
+        yield from without_thousands_marks(stream_boxes(file, dtype))
+
+
+def is_as_we_write(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(OUR_START, file.peek()))
 
 
 def stream_boxes(stream: io.BufferedReader, dtype: np.dtype = BOX, may_be_cut: bool = False) -> Iterator[Boxes]:
     """In blocks, as soon as they arrive. With `may_be_cut`, a last line that is not whole is left out."""
-    blocks = _json_blocks if re.match(JSON_START, stream.peek()) else _table_blocks
-    for columns in blocks(stream, may_be_cut):
+    texts = whole_lines(stream)
+    start = next(texts, "")
+    blocks = _json_blocks if re.match(JSON_START, start) else _table_blocks
+    for columns in blocks(itertools.chain([start], texts), may_be_cut):
         boxes = np.zeros(len(columns["frame"]), dtype)
         boxes["id"] = NO_ID
         for name, values in columns.items():
@@ -62,19 +77,21 @@ def stream_boxes(stream: io.BufferedReader, dtype: np.dtype = BOX, may_be_cut: b
         yield boxes
 
 
-def _table_blocks(stream: io.BufferedReader, may_be_cut: bool) -> Iterator[Columns]:
-    table = Table(stream, ALIASES, REQUIRED)
+def _table_blocks(texts: Iterator[str], may_be_cut: bool) -> Iterator[Columns]:
+    table = Table(texts, ALIASES, REQUIRED)
+    unnamed, offset = table.unnamed_columns, first_pixel(table.header)
     if table.header:
         places = table.columns()
-    elif table.first_row and table.width not in MOT_WIDTHS:
+    elif table.first_row and len(unnamed) not in MOT_WIDTHS:
         raise UserError(f"there is no header, such as {','.join(FIELDS)}, and these are not MOTChallenge rows")
     else:
-        places = {
-            name: place for name, place in (MOT_PLACES | {"class": MOT_CLASS_PLACE}).items() if place < table.width
-        }
-    for block in table.blocks(list(places.values()), may_be_cut):
+        table.warn_of_title()
+        wanted = MOT_PLACES | {"class": MOT_CLASS_PLACE}
+        places = {name: unnamed[place] for name, place in wanted.items() if place < len(unnamed)}
+    for block in table.blocks(list(places.values()), may_be_cut) if table.first_row else ():
         columns = dict(zip(places, block, strict=True))
-        yield columns if table.header else _from_mot(columns)
+        columns = columns if table.header else _from_mot(columns)
+        yield {name: values - MOT_OFFSETS[name] for name, values in columns.items()} if offset else columns
 
 
 def _from_mot(columns: Columns) -> Columns:
@@ -83,14 +100,14 @@ def _from_mot(columns: Columns) -> Columns:
     if vy is not None:
         is_given = is_ours & ((vx != MOT_UNUSED) | (vy != MOT_UNUSED))
         columns |= {"vx": np.where(is_given, vx, 0), "vy": np.where(is_given, vy, 0)}
-    return {name: values - MOT_OFFSETS[name] for name, values in columns.items()}
+    return columns
 
 
-def _json_blocks(stream: io.BufferedReader, may_be_cut: bool) -> Iterator[Columns]:
+def _json_blocks(texts: Iterator[str], may_be_cut: bool) -> Iterator[Columns]:
     """The first box shows which of the optional fields they all have."""
     names: list[str] = []
     first_number = 1
-    for text in whole_lines(stream):
+    for text in texts:
         lines = text.removesuffix("\n").split("\n")
         if may_be_cut and not text.endswith(("\n", "}")):
             return

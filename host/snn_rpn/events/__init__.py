@@ -14,11 +14,17 @@ from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, OUTSIDE, Events
 
 NEVER_US = 2**60  # stands for a time that is not a number, or too large to compute with
+UNIT_WORDS = {
+    prefix + second: f"{short}s"
+    for prefix, short in (("", ""), ("m", "m"), ("milli", "m"), ("u", "u"), ("micro", "u"), ("n", "n"), ("nano", "n"))
+    for second in ("s", "sec", "secs", "second", "seconds")
+}
+PLACE_WORDS = ("addr", "address", "coord", "coordinate", "pos", "position", "px", "pixel")
 ALIASES = {
-    "t": {time + unit for time in ("t", "ts", "time", "timestamp", "timestamps") for unit in ("", *TIME_UNITS_NS)},
-    "x": {"x", "xs", "col", "column"},
-    "y": {"y", "ys", "row"},
-    "p": {"p", "ps", "pol", "polarity", "polarities", "on"},
+    "t": {time + unit for time in ("t", "ts", "time", "timestamp", "timestamps") for unit in ("", *UNIT_WORDS)},
+    "x": {"x", "xs", "col", "column", *(f"x{word}" for word in PLACE_WORDS)},
+    "y": {"y", "ys", "row", *(f"y{word}" for word in PLACE_WORDS)},
+    "p": {"p", "ps", "pol", "polarity", "polarities", "on", "sign"},
 }
 
 
@@ -50,11 +56,8 @@ def from_columns(columns: dict[str, NDArray], unit: str) -> Events:
 def unit_of(heading: str) -> str | None:
     """The unit in a heading such as `t_ns` or `Time (s)`."""
     # An s that is not set apart is a plural, as in `times`.
-    rest = re.sub(r"^[\W_]*t(ime([\W_]*stamp)?)?s?", "", plain_heading(heading))
-    unit = re.sub(r"[\W_]", "", rest)
-    for long, short in (("milli", "m"), ("micro", "u"), ("nano", "n"), ("seconds", "s"), ("sec", "s")):
-        unit = unit.replace(long, short)
-    return unit if unit in TIME_UNITS_NS else None
+    rest = re.sub(r"^[\W_]*t(ime([\W_]*stamp)?)?(s(?!ec))?", "", plain_heading(heading))
+    return UNIT_WORDS.get(re.sub(r"[\W_]", "", rest))
 
 
 def has_fractions(values: NDArray) -> bool:

@@ -1,22 +1,19 @@
 """Tables of numbers as people save them. Events, labels and boxes all come through here."""
 
-import codecs
 import csv
-import io
 import itertools
+import logging
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
+from snn_rpn.support.text_input import CutShort
 from snn_rpn_model.spec.errors import UserError
 
-BLOCK_BYTES = 1 << 20
-MAX_LINE_CHARS = 1 << 16
 MAX_TITLE_LINES = 1000
 COMMENT = re.compile(r"(?!#[A-Z/0]+[!?]|#N/A|#+[,;\t]\s*\d)(#|%|//)")  # but not a spreadsheet's error, such as #DIV/0!
 GROUPED_DIGITS = re.compile(r"\d+(\W\d{3})+(\.\d+)?")
@@ -25,18 +22,23 @@ TRUTH_VALUES = {"true": 1, "false": 0, "on": 1, "off": 0}
 
 Aliases = Mapping[str, Collection[str]]  # each column's role, and the headings that mean it
 
+log = logging.getLogger(__name__)
+
 
 class Table:
     """Finds the header and the delimiter, then gives the rows in blocks, as soon as they arrive."""
 
-    def __init__(self, stream: io.BufferedIOBase, aliases: Aliases, required: Sequence[str]) -> None:
+    def __init__(self, texts: Iterator[str], aliases: Aliases, required: Sequence[str]) -> None:
+        """`texts` are blocks of whole lines."""
         self.titles: list[str] = []  # the lines above the first row
         self.header: list[str] = []
         self.first_row: list[str] = []
         self.cut_short = False
         self._aliases, self._required = aliases, required
         self._delimiter: str | None = None  # None stands for any run of spaces
-        self._texts = whole_lines(stream)
+        self._is_numbered = self._has_index = False  # as pandas saves an array
+        self._doubtful_title = ""
+        self._texts = texts
         for text in self._texts:
             lines = text.split("\n")
             for index, line in enumerate(lines[:-1] if text.endswith("\n") else lines):
@@ -53,8 +55,26 @@ class Table:
     def width(self) -> int:
         return len(_without_trailing_blanks(self.first_row))
 
+    @property
+    def unnamed_columns(self) -> range:
+        """All but a column of row numbers."""
+        return range(self._has_index, self.width)
+
+    def warn_of_title(self, warn: Callable[[str], None] = log.warning) -> None:
+        """For a caller that goes by the columns' order."""
+        if self._doubtful_title:
+            warn(f"{self._doubtful_title[:100]!r} is taken for a title, since it names no known column")
+
     def blocks(self, columns: Sequence[int], may_be_cut: bool = False) -> Iterator[list[NDArray]]:
         """An array for each of `columns`: of integers, which keep every digit of an epoch time, or else of floats."""
+        try:
+            yield from self._blocks(columns, may_be_cut)
+        except CutShort:
+            if not may_be_cut:
+                raise
+            self.cut_short = True
+
+    def _blocks(self, columns: Sequence[int], may_be_cut: bool) -> Iterator[list[NDArray]]:
         line_number = len(self.titles) + 1
         for text in self._texts:
             if self._delimiter != "," and "," in text:
@@ -67,33 +87,47 @@ class Table:
             yield self._parse_regular(lines, columns, has_floats) or self._parse_by_line(lines, columns, line_number)
             line_number += len(lines) - 1
 
-    def read(self, columns: Mapping[str, int]) -> dict[str, NDArray]:
-        blocks = [[np.empty(0, np.int64)] * len(columns), *self.blocks(list(columns.values()))]
-        return {role: np.concatenate(parts) for role, parts in zip(columns, zip(*blocks, strict=True), strict=True)}
-
     def _starts_the_rows(self, line: str) -> bool:
         delimiter = _delimiter_of(line)
         cells = _split(line, delimiter)
-        numeric = [_number(cell.replace(",", ".")) is not None for cell in cells if cell]
+        numeric = [_is_number(cell) for cell in cells if cell]
         if _is_blank(line, delimiter):
+            return False
+        if not self.header and not self._is_numbered and _are_column_numbers(cells):
+            self._is_numbered, self._has_index = True, not cells[0]
             return False
         # Leniently, so that a faulty first row is reported, and not passed over as a title.
         is_like_a_row = len(numeric) > 2 and (numeric[0] or (delimiter and sum(numeric) > 2))
-        if sum(numeric) >= 2 and (self.header or is_like_a_row):
+        fits_header = len(cells) == len(self.header)
+        if (sum(numeric) >= 2 and (self.header or is_like_a_row)) or (fits_header and any(map(str.isdigit, cells))):
             self._delimiter, self.first_row = delimiter, cells
-            self.header = self.header or self._commented_header()
+            self.header = self.header or self._header_among_titles()
             return True
         if len(self._roles(cells)) >= (2 if delimiter else max(2, len(cells) / 2)):
             self.header = cells
+        elif fits_header:  # a row of units
+            self.header = [f"{name} ({unit})" if unit else name for name, unit in zip(self.header, cells, strict=True)]
         return False
 
-    def _commented_header(self) -> list[str]:
-        """A comment counts only if it fits the rows, since it may be prose."""
+    def _header_among_titles(self) -> list[str]:
+        """A line with a word for each column is a header, understood or not, unless it may be prose."""
+        not_understood: list[str] = []
         for line in reversed(self.titles):
-            cells = _split(line.lstrip("#%/ \t"), _delimiter_of(line))
-            if len(_without_trailing_blanks(cells)) == self.width and self._roles(cells) >= set(self._required):
+            bare = line.lstrip("#%/ ")
+            delimiter, is_comment = _delimiter_of(bare), bare != line.lstrip(" ")
+            cells = _split(bare.lstrip() if is_comment else bare, delimiter)
+            count, roles = len(_without_trailing_blanks(cells)), self._roles(cells)
+            if count == self.width and roles >= set(self._required):
                 return cells
-        return []
+            words = [cell for cell in cells if re.search(r"[^\W\d_]", cell)]
+            is_in_cells = delimiter is not None and delimiter == self._delimiter and not is_comment
+            if len(words) < 3 or any(map(_is_number, cells)):
+                continue
+            if (count == self.width and roles) or (is_in_cells and count >= self.width - 1):
+                not_understood = not_understood or cells
+            elif count == self.width:
+                self._doubtful_title = self._doubtful_title or line
+        return not_understood
 
     def _roles(self, headings: list[str]) -> set[str]:
         return {role for heading in headings if (role := role_of(heading, self._aliases))}
@@ -151,8 +185,8 @@ def plain_heading(heading: str) -> str:
 
 
 def role_of(heading: str, aliases: Aliases) -> str | None:
-    """Letter case, punctuation and a unit in brackets make no difference."""
-    word = re.sub(r"[\W_]", "", re.sub(r"[(\[].*", "", plain_heading(heading)))
+    """Letter case, punctuation, a unit in brackets and a size after @ make no difference."""
+    word = re.sub(r"[\W_]", "", re.sub(r"[(\[@].*", "", plain_heading(heading)))
     return next((role for role, words in aliases.items() if word in words), None)
 
 
@@ -164,7 +198,8 @@ def find_columns(headings: Sequence[str], aliases: Aliases, required: Sequence[s
                 raise UserError(f"the columns {headings[found[role]]!r} and {heading!r} both mean {role}")
             found[role] = index
     if missing := [role for role in required if role not in found]:
-        raise UserError(f"there is no column for {', '.join(missing)} among {', '.join(headings)[:200]!r}")
+        among = f"among {', '.join(headings)[:200]!r}"
+        raise UserError(f"there is no column for {', '.join(missing)} {among}; those needed are {', '.join(required)}")
     return found
 
 
@@ -180,30 +215,6 @@ def whole_numbers(values: NDArray, role: str, kind: DTypeLike = np.int64) -> NDA
     if wrong.any():
         raise UserError(f"{role} = {values[wrong][0]} is not a whole number in range")
     return values.astype(np.int64)
-
-
-def refuse_thousands_marks(pixels: NDArray) -> None:
-    """Among whole pixels, 1.011 stands for 1011."""
-    broken = pixels[pixels != np.rint(pixels)]
-    may_be_marked = (broken > 1) & (broken <= MAX_SENSOR_SIDE / 1000) & (broken == broken.round(3))
-    if may_be_marked.all() and (broken != broken.round(2)).any():
-        raise UserError(f"{broken[0]:.3f} among whole pixels seems to have a thousands mark; save it without them")
-
-
-def whole_lines(stream: io.BufferedIOBase) -> Iterator[str]:
-    """Blocks of text that end with a line, except at the end of the stream."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), translate=True)
-    rest = ""
-    while data := stream.read1(BLOCK_BYTES):
-        if b"\0" in data:
-            raise UserError("this is neither a known binary format nor UTF-8 text; if it is a table, save it as UTF-8")
-        text, newline, rest = (rest + decoder.decode(data)).rpartition("\n")
-        if len(rest) > MAX_LINE_CHARS:
-            raise UserError(f"a line is longer than {MAX_LINE_CHARS:,} characters, so this is not a table")
-        if newline:
-            yield text + newline
-    if rest := rest + decoder.decode(b"", final=True):
-        yield rest
 
 
 def _delimiter_of(line: str) -> str | None:
@@ -229,6 +240,16 @@ def _is_blank(line: str, delimiter: str | None) -> bool:
 
 def _without_trailing_blanks(cells: list[str]) -> list[str]:
     return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]
+
+
+def _are_column_numbers(cells: list[str]) -> bool:
+    """0,1,2 alone may be an event."""
+    numbers = cells[1:] if cells[:1] == [""] else cells
+    return len(cells) > 3 and numbers == [str(number) for number in range(len(numbers))]
+
+
+def _is_number(cell: str) -> bool:
+    return _number(cell.replace(",", ".")) is not None
 
 
 def _number(cell: str) -> int | float | None:

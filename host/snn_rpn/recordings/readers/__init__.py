@@ -13,7 +13,8 @@ BY_CONTENT = {
     rb"Event Stream[\0-\x08]": "event_stream:read",
     rb"\x89HDF": "hdf5:read",
     rb"\x93NUMPY": "numpy_files:read_npy",
-    rb"PK\x03\x04": "numpy_files:read_npz",
+    rb"(?s)PK\x03\x04.{26}[^\0]*\.npy": "numpy_files:read_npz",  # by its first member's name
+    rb"PK\x03\x04|\x1f\x8b\x08|\xfd7zXZ\0|BZh\d1AY": "text:read",  # compressed
     rb"(%.*\n)+[\0\x0c]\x08": "prophesee:read_dat",
     rb"v\d{1,3}\r?\n": "nus:read",
 }

@@ -10,12 +10,15 @@ from snn_rpn.events import ALIASES, from_columns, has_fractions, unit_of
 from snn_rpn.events.sort_order import SortOrder
 from snn_rpn.recordings.readers.source import CHUNK_EVENTS, Request
 from snn_rpn.recordings.readers.time_unit import ASK, guess_time_unit, require_precision
-from snn_rpn.support.tables import find_columns, require_numbers
+from snn_rpn.support.rectangles import FRAME_HEADINGS, ID_HEADINGS, SIDE_ALIASES
+from snn_rpn.support.tables import find_columns, require_numbers, role_of
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
 
 LIVE_SAMPLE_EVENTS = 64
-USUAL_ORDERS = {3: ("txy", "xyt"), 4: ("txyp", "xypt", "xytp", "tpxy")}
+# v2e marks noise in a fifth column, and pandas numbers the rows in a first.
+USUAL_ORDERS = {3: ("txy", "xyt"), 4: ("txyp", "xypt", "xytp", "tpxy"), 5: ("txyp_", "_txyp")}
+BOX_ALIASES = SIDE_ALIASES | {"object": FRAME_HEADINGS | ID_HEADINGS | {"classid", "score"}}
 
 Block = Sequence[NDArray]
 
@@ -25,6 +28,7 @@ def named_chunks(request: Request, headings: Sequence[str], blocks: Iterable[Blo
     sample, blocks = _sample(request, blocks)
     if not sample:
         return
+    refuse_boxes(headings)
     places = find_columns(headings, ALIASES, "txy")
     require_numbers({role: sample[place] for role, place in places.items()})
     t, x, y = (sample[places[role]] for role in "txy")
@@ -56,6 +60,16 @@ def chosen_order(request: Request, count: int) -> Sequence[str] | None:
     if request.columns and len(request.columns) != count:
         raise UserError(f"--columns names {len(request.columns)} columns, but there are {count}; use _ for one to skip")
     return request.columns
+
+
+def are_of_boxes(headings: Sequence[str]) -> bool:
+    """Boxes and labels have a time, x and y too."""
+    return {role_of(heading, BOX_ALIASES) for heading in headings} >= BOX_ALIASES.keys()
+
+
+def refuse_boxes(headings: Sequence[str]) -> None:
+    if are_of_boxes(headings):
+        raise UserError(f"this holds boxes or labels, not events: its columns are {', '.join(headings)[:200]!r}")
 
 
 def _sample(request: Request, blocks: Iterable[Block]) -> tuple[Block, Iterator[Block]]:
