@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from itertools import product
 from random import Random
 
 import pytest
@@ -16,8 +17,8 @@ from snn_rpn_sim.soak.trial import run_trial
 CHEAP_SEED = 25
 
 
-# Both fabrics and each number of engines. The layers of seeds 33 and 55 are one neuron wide.
-@pytest.mark.parametrize("seed", [6, 22, 33, 55])
+# Each fabric, with one lane and with many. The layer of seed 33 is one neuron wide.
+@pytest.mark.parametrize("seed", [21, 22, 33, 24])
 def test_random_core_matches_the_model(seed, tmp_path, monkeypatch):
     monkeypatch.setenv("SNN_RPN_CACHE", str(tmp_path))
     trial = run_trial(seed, events=200_000)
@@ -27,19 +28,19 @@ def test_random_core_matches_the_model(seed, tmp_path, monkeypatch):
 
 
 def test_builds_reach_both_ends_of_every_range():
-    builds, fabrics = zip(*(draw_build(Random(seed)) for seed in range(200)), strict=True)
+    builds, fabrics, lanes = zip(*(draw_build(Random(seed)) for seed in range(200)), strict=True)
     ends = {"width": (32, 2048), "height": (32, 2048), "window": (2, 64), "tick_us": (16, 16384)}
     ends |= {"stamp_bits": (4, 10), "pixel_bits": (0, 12), "engines": (1, 4), "lateral": (False, True)}
     for name, expected in ends.items():
         values = [getattr(build, name) for build in builds]
         assert (min(values), max(values)) == expected, name
-    assert set(fabrics) == set(FABRICS)
+    assert set(zip(fabrics, lanes, strict=True)) == set(product(FABRICS, (1, 32)))
 
 
 def test_episodes_reach_settled_habits_saturation_and_restless_frames():
     episodes, reached = 0, Counter()
     for random in map(Random, range(200)):
-        build, _ = draw_build(random)
+        build, *_ = draw_build(random)
         if build.adapts and build.width * build.height <= 70 * 70:
             episode, episodes = draw_episode(random, build), episodes + 1
             network = Network(episode.config, episode.origin_us)
@@ -66,7 +67,7 @@ def test_a_mismatch_names_its_seed_and_item_and_leaves_waves(tmp_path, monkeypat
 
 
 def test_a_core_that_does_not_build_fails_only_its_seed(monkeypatch):
-    monkeypatch.setattr("snn_rpn_sim.soak.trial.Core", lambda *_: 1 / 0)
+    monkeypatch.setattr("snn_rpn_sim.soak.trial.Core", lambda *_, **__: 1 / 0)
     with parallel_config(backend="sequential"):
         result = CliRunner().invoke(main, ["regress", "--random", "2"])
     assert result.exit_code == 1

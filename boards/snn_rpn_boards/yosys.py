@@ -14,6 +14,8 @@ def synthesise(folder: Path, *steps: str) -> dict[str, int]:
         "read_rtlil top.il",
         *drop_initial_contents(rtlil),
         *allow_collisions(rtlil),
+        # Yosys calls bit 1 of a wire `a[1]`, and its LUT mapper crashes if an element of an array has that name too.
+        "rename -hide w:*]",
         *steps,
         "tee -q -o cells.json stat -json",
     ]

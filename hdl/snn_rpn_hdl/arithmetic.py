@@ -2,9 +2,11 @@
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
+from snn_rpn_hdl.stages import Pipeline, Stage, Staged
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS
 
 MULTIPLY_LATENCY = 1
+TERMS_PER_CLOCK = 4  # of a count of ones
 
 
 def times(value: Value, constant: int) -> Value:
@@ -40,6 +42,38 @@ def divide_step(remainder: Value, next_bit: Value, divisor: Value) -> tuple[Valu
     shifted = Cat(next_bit, remainder)
     reduced = shifted - divisor
     return Mux(reduced[-1], shifted, reduced), ~reduced[-1]
+
+
+def divide(pipe: Pipeline, dividend: Value, divisor: int, quotient_bits: int, stage: Stage) -> Staged:
+    """By a constant, at one dividend a clock. The quotient takes a stage for each of its bits."""
+    quotient: Value = Cat()
+    for place in reversed(range(quotient_bits)):
+        reduced = dividend - (divisor << place)
+        left_over = Mux(reduced[-1], dividend, reduced)[: ((divisor << place) - 1).bit_length()]
+        dividend, quotient = (
+            pipe.data(value, stage).at(stage.next()) for value in (left_over, Cat(~reduced[-1], quotient))
+        )
+        stage = stage.next()
+    return pipe.data(quotient, stage)
+
+
+def count_ones(pipe: Pipeline, bits: Value, stage: Stage) -> Staged:
+    """The count is ready in `counted_stage`."""
+    terms, most = list(bits), 1
+    while len(terms) > 1:
+        most = min(most * TERMS_PER_CLOCK, len(bits))
+        sums = (_sum(terms[start : start + TERMS_PER_CLOCK]) for start in range(0, len(terms), TERMS_PER_CLOCK))
+        terms, stage = [pipe.data(total[: most.bit_length()], stage).at(stage.next()) for total in sums], stage.next()
+    return pipe.data(terms[0], stage)
+
+
+def counted_stage(stage: Stage, bits: int) -> Stage:
+    return stage if bits == 1 else counted_stage(stage.next(), -(-bits // TERMS_PER_CLOCK))
+
+
+def _sum(terms: list[Value]) -> Value:
+    half = len(terms) // 2
+    return _sum(terms[:half]) + _sum(terms[half:]) if half else terms[0]
 
 
 def saturate(value: Value, bits: int) -> Value:

@@ -25,6 +25,7 @@ from snn_rpn_model.spec.registers import decay_words
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS, Decay
 
 DECAY = data.StructLayout(dict.fromkeys(Decay._fields, COEFFICIENT_BITS))
+MOST_TURNS = 4  # of one spike
 
 
 class Convolution(wiring.Component):
@@ -52,7 +53,7 @@ class Convolution(wiring.Component):
         ]
         self._update_stage = self._banks[0].update_stage
         self._output_stage = self._update_stage.next()
-        self.latency = self._output_stage - fabric.entry  # to a spike's first turn
+        self.latency = self._output_stage - fabric.entry + fabric.outlet_latency  # to a spike's first turn
         super().__init__(
             {
                 "i": In(stream.Signature(window_token(config))),  # spikes with their windows, ticks and frames
@@ -68,7 +69,7 @@ class Convolution(wiring.Component):
 
     def elaborate(self, platform: Platform | None) -> Module:
         block = Module()
-        pipe = StreamPipeline(block, self.o, skid=self._fabric.fast_clock)
+        pipe = self._fabric.pipeline(block, self.o, in_flight=self._output_stage - self._fabric.entry + MOST_TURNS)
         m = pipe.m
         m.submodules.dispatcher = dispatcher = self._dispatcher
         m.submodules.sweeper = sweeper = Sweeper(self._banks[0])
@@ -110,7 +111,7 @@ class Convolution(wiring.Component):
     def _decay(self, pipe: StreamPipeline, bank: NeuronBank, table_name: str) -> None:
         """An engine's first half: equations (1) and (2) over the neuron's age."""
         bits, age = self._config.state_bits, pipe.data(bank.age, bank.read_stage)
-        decay = DecayUnit(pipe, table_name, decay_words(self._config), self.decay, age)
+        decay = DecayUnit(pipe, table_name, decay_words(self._config), self.decay, age, in_logic=self._fabric.large)
         value = pipe.data(Mux(bank.at_rest, 0, bank.value), bank.read_stage)
         stored, factors = self._state(value.at(decay.operand_stage)), DECAY(decay.coefficients)
         potential = decay.weighted_sum((factors.leak, stored.potential), (factors.charge, stored.current))

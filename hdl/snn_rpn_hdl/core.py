@@ -1,5 +1,6 @@
 """The spiking region proposal network: events in, each frame's proposals out."""
 
+from functools import partial
 from itertools import pairwise
 
 from amaranth import Module
@@ -22,13 +23,16 @@ from snn_rpn_hdl.registers import (
     decay_write,
     pixel_leak_write,
 )
+from snn_rpn_hdl.stages import delay
 from snn_rpn_hdl.timebase import Timebase
-from snn_rpn_hdl.tokens import INPUT_WORD, OUTPUT_WORD
+from snn_rpn_hdl.tokens import OUTPUT_WORD, input_word, pixel_token
+from snn_rpn_hdl.vectors import Aligner, Unpacker
 from snn_rpn_hdl.windows import WindowIndex
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import ALLOWANCE_TABLE, DECAY_TABLE, PIXEL_LEAK_TABLE, REGISTERS, Register
 
 QUIET_CLOCKS = 4  # of `i.ready` with no input, after which every closed frame has left and the counters are final
+VECTOR_QUIET_CLOCKS = 16  # the same with several lanes
 
 
 class Core(wiring.Component):
@@ -36,13 +40,16 @@ class Core(wiring.Component):
 
     Registers start from `config`. Write them only between reset and the first input word.
     After reset the core is `clearing` its memories, a word of each on every clock, and soon holds up its input.
+    It takes a word a clock, of up to `lanes` events. Only the refractory layer is that wide: spikes go on one a clock.
     """
 
-    def __init__(self, config: Config, fabric: Fabric = FAST, registers: dict[str, Register] = REGISTERS) -> None:
-        self._config, self._fabric, self._registers = config, fabric, registers
+    def __init__(
+        self, config: Config, fabric: Fabric = FAST, registers: dict[str, Register] = REGISTERS, lanes: int = 1
+    ) -> None:
+        self._config, self._fabric, self._registers, self._lanes = config, fabric.fitted_to(config), registers, lanes
         super().__init__(
             {
-                "i": In(stream.Signature(INPUT_WORD)),  # events, times and flushes
+                "i": In(stream.Signature(input_word(lanes))),  # events, times and flushes
                 "o": Out(stream.Signature(OUTPUT_WORD)),  # each frame's records, then its number
                 "bus": In(BUS),  # the registers and the tables
                 "clearing": Out(1),  # the memories are being cleared after reset
@@ -50,18 +57,29 @@ class Core(wiring.Component):
         )
 
     def elaborate(self, platform: Platform | None) -> Module:
-        m, config, fabric = Module(), self._config, self._fabric
-        m.submodules.timebase = timebase = Timebase(config, fabric)
-        m.submodules.refractory = refractory = (Refractory if config.pixel_bits else BitRefractory)(config, fabric)
+        m, config, fabric, lanes = Module(), self._config, self._fabric, self._lanes
+        m.submodules.timebase = timebase = Timebase(config, fabric, lanes)
+        is_wide = not config.pixel_bits and lanes == fabric.pixels_per_word
+        m.submodules.refractory = refractory = (
+            Refractory(config, fabric) if config.pixel_bits else BitRefractory(config, fabric, lanes if is_wide else 1)
+        )
         m.submodules.windows = windows = WindowIndex(config, fabric)
         m.submodules.convolution = convolution = Convolution(config, fabric)
         m.submodules.proposals = proposals = ProposalBuffer(config, fabric)
         m.submodules.records = records = RecordWriter(config)
         blocks: list[wiring.Component] = [timebase, refractory, windows, convolution, proposals, records]
+        if lanes > 1:
+            m.submodules.aligner = aligner = Aligner(lanes)
+            m.submodules.unpacker = unpacker = Unpacker(partial(pixel_token, config), lanes)
+            blocks.insert(blocks.index(windows if is_wide else refractory), unpacker)
+            blocks.insert(0, aligner)
 
-        wiring.connect(m, wiring.flipped(self.i), timebase.i)
+        wiring.connect(m, wiring.flipped(self.i), blocks[0].i)
         for source, sink in pairwise(blocks):
             wiring.connect(m, source.o, sink.i)
+        if lanes > 1:
+            with m.If(~self.i.valid & ~delay(m, timebase.i.ready)):
+                m.d.comb += self.i.ready.eq(0)  # so that a ready input still means a quiet core
         wiring.connect(m, timebase.frames, records.frames)
         wiring.connect(m, records.o, wiring.flipped(self.o))
         m.d.comb += self.clearing.eq(refractory.clearing | convolution.clearing | proposals.clearing)

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 
 from snn_rpn_hdl.arithmetic import MULTIPLY_LATENCY, multiply, round_product
 from snn_rpn_hdl.fabric import Fabric
-from snn_rpn_hdl.memories import TABLE_LATENCY, table_lookup
+from snn_rpn_hdl.memories import IN_LOGIC, TABLE_LATENCY, table_lookup
 from snn_rpn_hdl.stages import Stage, Staged
 from snn_rpn_hdl.stalls import StreamPipeline
 
@@ -22,10 +22,18 @@ class DecayUnit:
     """In `operand_stage`, `coefficients` is the word that the table holds for `age`. The host can `write` the table."""
 
     def __init__(
-        self, pipe: StreamPipeline, name: str, table: list[int], write: wiring.PureInterface, age: Staged
+        self,
+        pipe: StreamPipeline,
+        name: str,
+        table: list[int],
+        write: wiring.PureInterface,
+        age: Staged,
+        in_logic: bool = False,
     ) -> None:
         self._pipe, self._stages = pipe, _Stages(age.stage)
-        word = table_lookup(pipe.block, name, table, write, age.at(age.stage), pipe.advances)
+        word = table_lookup(
+            pipe.block, name, table, write, age.at(age.stage), pipe.advances, IN_LOGIC if in_logic else None
+        )
         self.operand_stage = self._stages.operands
         self.coefficients = pipe.data(word, self._stages.looked_up).at(self.operand_stage)
 

@@ -20,7 +20,7 @@ class ForwardingMemory(wiring.Component):
 
     def __init__(self, ram: Ram, state: ShapeLike, start_stage: Stage, fetched_stage: Stage | None = None) -> None:
         self._ram = ram
-        self.interval = ram.interval
+        self.interval, self.bank_depth = ram.interval, ram.bank_depth
         self.start_stage = start_stage
         self.stored_stage = start_stage.after(ram.latency)
         self.fetched_stage = fetched_stage or self.stored_stage
@@ -45,6 +45,7 @@ class ForwardingMemory(wiring.Component):
                 "updated": In(state),  # the state that later items will see
                 "word": In(ram.width),  # the word that stands for it
                 "write": In(1),  # puts `word` in the RAM
+                "write_all": In(1),  # and in each of its banks; only the item's own address is forwarded
             }
         )
 
@@ -62,6 +63,7 @@ class ForwardingMemory(wiring.Component):
             ram.write_address.eq(address.at(self.write_stage)),
             ram.write_data.eq(pipe.data(self.word, update).at(self.write_stage)),
             ram.write.eq(pipe.flag(self.write, update).at(self.write_stage)),
+            ram.write_all.eq(pipe.data(self.write_all, update).at(self.write_stage)),
         ]
 
         # The items whose writes this read misses are compared now, so that the loop below holds only a mux.

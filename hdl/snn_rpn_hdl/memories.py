@@ -12,6 +12,7 @@ from snn_rpn_hdl.upstream import components
 # Memories of this name are cleared by logic after reset, so the tool flows drop their initial contents.
 UNINITIALISED = "uninitialised"
 TABLE_LATENCY = 1
+IN_LOGIC = {"ram_style": "distributed"}  # for a memory too small to deserve one of a full chip's RAM blocks
 
 
 class Ram(wiring.Component):
@@ -26,6 +27,7 @@ class Ram(wiring.Component):
 
     def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
         self.depth, self.width, self._attrs = depth, width, attrs
+        self.bank_depth = depth  # with `write_all`, this many writes reach every word
         address = max((depth - 1).bit_length(), 1)
         super().__init__(
             {
@@ -34,6 +36,7 @@ class Ram(wiring.Component):
                 "write": In(1),  # writes on this clock
                 "write_address": In(address),  # where to write
                 "write_data": In(width),  # what to write
+                "write_all": In(1),  # in a memory of several banks, the write goes to the same place in each
             }
         )
 
@@ -60,37 +63,31 @@ class BareRam(Ram):
     _output_clocks = 0
 
 
-class BankedRam(Ram):
-    """A deep memory, cut into banks of one RAM block with registers around them, to hold 100 MHz."""
+class _SplitRam(Ram):
+    """Several memories with registers around them, to hold 100 MHz."""
 
-    MAX_BANKS = 48
     MUX_BITS = 3  # of the bank's number, resolved per clock
 
-    def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
-        super().__init__(depth, width, attrs)
-        self._bank_bits = 11 if width <= 9 else 10 if width <= 18 else 9  # shapes of an 18 kbit block
-        while depth > self.MAX_BANKS << self._bank_bits:
-            self._bank_bits += 1
-        self._select_starts = range(self._bank_bits, len(self.read_address), self.MUX_BITS)
+    def _assemble(self, banks: list[Ram], number: slice, within: slice, far_apart: bool) -> None:
+        """The two slices are the bits of an address that choose a bank, and a word in it."""
+        self._banks, self._number, self._within, self.bank_depth = banks, number, within, banks[0].depth
+        self._select_starts = range(0, (len(banks) - 1).bit_length(), self.MUX_BITS)
         self._bank_stage = Stage().next()
-        self._read_stage = self._bank_stage.after(Ram.latency)
-        # Many banks lie all over the chip. A clock to cross it lets each one's output register stay beside it.
-        self._select_stage = self._read_stage.next() if len(self._select_starts) > 1 else self._read_stage
-        if self._select_starts:
-            self.latency = self._select_stage.after(len(self._select_starts)).clock
+        self._read_stage = self._bank_stage.after(banks[0].latency)
+        # A clock to cross the chip lets each bank's output register stay beside it.
+        self._select_stage = self._read_stage.next() if far_apart else self._read_stage
+        self.latency = self._select_stage.after(len(self._select_starts)).clock
 
     def elaborate(self, platform: Platform | None) -> Module:
-        if not self._select_starts:
-            return super().elaborate(platform)
         m = Module()
         pipe, entry = Pipeline(m), Stage()
-        read_address, write_address = pipe.data(self.read_address, entry), pipe.data(self.write_address, entry)
+        read_address = pipe.data(self.read_address[self._within], entry)
+        write_address = pipe.data(self.write_address[self._within], entry)
         write_data = pipe.data(self.write_data, entry)
         words = []
-        for number, start in enumerate(range(0, self.depth, 1 << self._bank_bits)):
-            bank = Ram(min(self.depth - start, 1 << self._bank_bits), self.width, self._attrs)
+        for number, bank in enumerate(self._banks):
             m.submodules[f"bank{number}"] = bank
-            write = pipe.flag(self.write & (self.write_address[self._bank_bits :] == number), entry)
+            write = pipe.flag(self.write & (self.write_all | (self.write_address[self._number] == number)), entry)
             m.d.comb += [
                 bank.write.eq(write.at(self._bank_stage)),
                 bank.write_address.eq(write_address.at(self._bank_stage)),
@@ -101,12 +98,47 @@ class BankedRam(Ram):
 
         stage, group = self._select_stage, 1 << self.MUX_BITS
         for start in self._select_starts:
-            select = pipe.data(self.read_address[start : start + self.MUX_BITS], entry).at(stage)
+            select = pipe.data(self.read_address[self._number][start : start + self.MUX_BITS], entry).at(stage)
             choices = [word.at(stage) for word in words]
             words = [pipe.data(Array(choices[n : n + group])[select], stage) for n in range(0, len(choices), group)]
             stage = stage.next()
         m.d.comb += self.read_data.eq(words[0].at(stage))
         return m
+
+
+class BankedRam(_SplitRam):
+    """A deep memory, cut into banks of one RAM block."""
+
+    MAX_BANKS = 48
+    SMALL_BANK_BITS = 4608  # a quarter of a block
+
+    def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
+        super().__init__(depth, width, attrs)
+        bits = 11 if width <= 9 else 10 if width <= 18 else 9  # shapes of an 18 kbit block
+        while depth > self.MAX_BANKS << bits:
+            bits += 1
+        depths = [min(depth - start, 1 << bits) for start in range(0, depth, 1 << bits)]
+        self._is_split = len(depths) > 1
+        if self._is_split:
+            spares_a_block = len(depths) > 4 and depths[-1] * width <= self.SMALL_BANK_BITS
+            banks = [Ram(words, width, attrs) for words in depths[:-1]]
+            banks.append(Ram(depths[-1], width, IN_LOGIC if spares_a_block else attrs))
+            self._assemble(banks, slice(bits, None), slice(bits), far_apart=len(depths) > 1 << self.MUX_BITS)
+
+    def elaborate(self, platform: Platform | None) -> Module:
+        return super().elaborate(platform) if self._is_split else Ram.elaborate(self, platform)
+
+
+class InterleavedRam(_SplitRam):
+    """Neighbouring words lie in different banks, so that one write can reach `WAYS` of them."""
+
+    WAYS = 8
+
+    def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
+        super().__init__(depth, width, attrs)
+        bits = self.WAYS.bit_length() - 1
+        banks: list[Ram] = [BankedRam(-(-depth // self.WAYS), width, attrs) for _ in range(self.WAYS)]
+        self._assemble(banks, slice(bits), slice(bits, None), far_apart=True)
 
 
 class SinglePortRam(Ram):
@@ -142,10 +174,16 @@ def table_write(depth: int, width: int) -> wiring.Signature:
 
 
 def table_lookup(
-    block: Module, name: str, contents: list[int], write: wiring.PureInterface, index: Value, enable: Value
+    block: Module,
+    name: str,
+    contents: list[int],
+    write: wiring.PureInterface,
+    index: Value,
+    enable: Value,
+    attrs: dict[str, str] | None = None,
 ) -> Signal:
     """A table that the host can rewrite, even while the pipeline that reads it stands still."""
-    block.submodules[name] = memory = Memory(shape=len(write.data), depth=len(contents), init=contents)
+    block.submodules[name] = memory = Memory(shape=len(write.data), depth=len(contents), init=contents, attrs=attrs)
     writer, reader = memory.write_port(), memory.read_port()
     block.d.comb += [
         writer.en.eq(write.enable),

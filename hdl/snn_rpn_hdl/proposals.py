@@ -16,6 +16,7 @@ from snn_rpn_hdl.restlessness import Restlessness
 from snn_rpn_hdl.stages import delay_flag
 from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import Token, proposal_layout
+from snn_rpn_hdl.wide_fired_map import WideFiredMap
 from snn_rpn_model.spec.alarms import ALARM_BITS
 from snn_rpn_model.spec.background import least_count_bits
 from snn_rpn_model.spec.config import Config
@@ -26,7 +27,8 @@ CLOSE_CLOCKS = 2  # from taking a FRAME to ending a frame that needs no scan
 class ProposalBuffer(wiring.Component):
     """One spike a clock. At a FRAME it gives the fired neurons in raster order, then an item with `ends_frame`.
 
-    That read-out takes a clock per neuron, or none if the frame had no spike.
+    That read-out takes a clock per neuron, or none if the frame had no spike. On a large fabric it passes over the
+    neurons that did not fire, and all banks of the counts are then wiped at once.
     """
 
     def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
@@ -43,6 +45,7 @@ class ProposalBuffer(wiring.Component):
         self._subtracts = config.adapts and config.bins > 0
         self._output_stage = self._proposal_stage.next() if self._subtracts else self._proposal_stage.next_if_fast()
         self.latency = CLOSE_CLOCKS + (self._output_stage - self._neuron_stage)  # of a frame with no spike
+        self.latency += fabric.outlet_latency
         super().__init__(
             {
                 "i": In(stream.Signature(Banking(config).token)),  # each turn of a spike, and frames
@@ -54,12 +57,13 @@ class ProposalBuffer(wiring.Component):
 
     def elaborate(self, platform: Platform | None) -> Module:
         block, config, fabric = Module(), self._config, self._fabric
-        pipe = StreamPipeline(block, self.o, skid=fabric.fast_clock)
+        scan = self._make_scan()
+        pipe = fabric.pipeline(block, self.o, in_flight=self._output_stage.after(scan.latency) - fabric.entry)
         m, neuron_stage, offered = pipe.m, self._neuron_stage, self.i.payload
-        m.submodules.fired = scan = FiredMap(
-            config, word_bits=least_count_bits(config), ram_type=Ram if fabric.fast_clock else BareRam
-        )
-        m.submodules.restlessness = restlessness = Restlessness(config)
+        m.submodules.fired = scan
+        m.submodules.restlessness = restlessness = Restlessness(config, sparse=fabric.large)
+        if isinstance(scan, WideFiredMap):
+            m.d.comb += restlessness.stretch.eq(scan.stretch)
         m.d.comb += [
             self.clearing.eq(scan.clearing),
             restlessness.start.eq(scan.start),
@@ -70,11 +74,11 @@ class ProposalBuffer(wiring.Component):
 
         # Spikes that are counted, and the scan's neurons, must reach `neuron_stage` in phase 0.
         phase = count_phase(m, self._interval)
-        m.d.comb += scan.step.eq(phase == -scan.latency % self._interval)
+        m.d.comb += scan.step.eq(pipe.room & (phase == -scan.latency % self._interval))
         in_phase = (phase == -neuron_stage.clock % self._interval) | (self.i.valid & ~offered.first_turn)
 
-        closing, had_spike = Signal(), Signal()
-        entering = pipe.take(self.i, ~closing & ~scan.busy & in_phase)
+        closing, had_spike, wiping = Signal(), Signal(), Signal()
+        entering = pipe.take(self.i, ~closing & ~scan.busy & ~wiping & in_phase)
         token = pipe.data(offered, fabric.entry).at(neuron_stage)
         spike = pipe.flag(entering & (offered.kind == Token.SPIKE), fabric.entry).at(neuron_stage)
         takes_frame = entering & (offered.kind == Token.FRAME)
@@ -89,7 +93,7 @@ class ProposalBuffer(wiring.Component):
 
         proposal, proposal_stage = Signal(proposal_layout(config)), self._proposal_stage
         if config.bins:
-            counts = self._count(pipe, scan, spike & token.first_turn, token.cell)
+            counts = self._count(pipe, scan, spike & token.first_turn, token.cell, wiping)
             background = pipe.data((scan.least_count - 1)[: config.count_bits], neuron_stage).at(proposal_stage)
             for excess, count in zip(proposal.counts, counts, strict=True):
                 m.d.comb += excess.eq(subtract_or_zero(count, background) if self._subtracts else count)
@@ -102,15 +106,29 @@ class ProposalBuffer(wiring.Component):
         pipe.give(gives.at(self._output_stage), pipe.data(proposal, proposal_stage).at(self._output_stage))
         return block
 
-    def _count(self, pipe: StreamPipeline, scan: FiredMap, spike: Value, cell: data.View) -> data.View:
+    def _make_scan(self) -> FiredMap | WideFiredMap:
+        word_bits = least_count_bits(self._config)
+        if self._fabric.large:
+            return WideFiredMap(self._config, word_bits)
+        return FiredMap(self._config, word_bits=word_bits, ram_type=Ram if self._fabric.fast_clock else BareRam)
+
+    def _count(
+        self, pipe: StreamPipeline, scan: FiredMap | WideFiredMap, spike: Value, cell: data.View, wiping: Signal
+    ) -> data.View:
         """A spike adds to two of its cell's counts, and the scan clears them. Returns them as they were before."""
         m, neuron_stage = pipe.m, self._neuron_stage
         m.submodules.counts = memory = self._counts
-        scanned = Signal.like(memory.address)  # the neuron that the scan gives, in raster order
-        m.d.sync += scanned.eq(Mux(scan.busy, scanned + scan.valid, 0))
+        if isinstance(scan, WideFiredMap):
+            wiped = self._wipe_after(m, scan.busy, wiping)
+            address = Mux(wiping, wiped, Mux(scan.busy, scan.neuron, cell.neuron))
+        else:
+            scanned = Signal.like(memory.address)  # the neuron that the scan gives, in raster order
+            m.d.sync += scanned.eq(Mux(scan.busy, scanned + scan.valid, 0))
+            address = Mux(scan.busy, scanned, cell.neuron)
         m.d.comb += [
-            memory.address.eq(pipe.data(Mux(scan.busy, scanned, cell.neuron), neuron_stage).at(memory.start_stage)),
-            memory.shares.eq(pipe.flag(spike | scan.valid, neuron_stage).at(memory.start_stage)),
+            memory.address.eq(pipe.data(address, neuron_stage).at(memory.start_stage)),
+            memory.shares.eq(pipe.flag(spike | scan.valid | wiping, neuron_stage).at(memory.start_stage)),
+            memory.write_all.eq(pipe.data(wiping, neuron_stage).at(memory.update_stage)),
             memory.fetched.eq(memory.stored),
             memory.word.eq(memory.updated),
             memory.write.eq(memory.updating),
@@ -120,11 +138,22 @@ class ProposalBuffer(wiring.Component):
         bins = [pipe.data(which, neuron_stage).at(decoding) for which in (cell.bin_x, cell.bin_y)]
         decoded = pipe.data(Cat(which == n for which in bins for n in range(self._config.bins)), decoding)
         hits = decoded.at(memory.update_stage)
-        clears = pipe.data(scan.valid, neuron_stage).at(memory.update_stage)
+        clears = pipe.data(scan.valid | wiping, neuron_stage).at(memory.update_stage)
         with m.If(~clears):
             for n, count in enumerate(memory.present):
                 m.d.comb += memory.updated[n].eq(_increment(count, hits[n] & ~count.all()))
         return memory.present
+
+    def _wipe_after(self, m: Module, scanning: Value, wiping: Signal) -> Signal:
+        """Drives `wiping`, and gives its address. It dwells on the last until the RAM has seen it."""
+        memory = self._counts
+        address, left = Signal.like(memory.address), Signal(range(-1, memory.bank_depth + memory.latency))
+        with m.If(scanning):
+            m.d.sync += [address.eq(0), left.eq(memory.bank_depth + memory.latency - 1)]
+        with m.Elif(~left[-1]):
+            m.d.sync += [address.eq(address + (address != memory.bank_depth - 1)), left.eq(left - 1)]
+        m.d.comb += wiping.eq(~scanning & ~left[-1])
+        return address
 
 
 def _increment(count: Value, enable: Value) -> Value:

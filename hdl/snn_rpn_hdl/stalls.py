@@ -1,12 +1,13 @@
 """Stalls and handshakes, for every streaming block."""
 
-from amaranth import EnableInserter, Module, Mux, Signal, Value
+from amaranth import Const, EnableInserter, Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import stream, wiring
+from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.stages import Pipeline
+from snn_rpn_hdl.stages import Pipeline, Stage, delay_flag
 
 
 class SkidBuffer(wiring.Component):
@@ -47,7 +48,8 @@ class StreamPipeline(Pipeline):
     def __init__(self, block: Module, output: stream.Interface, skid: bool) -> None:
         self.m, self.block, self._output = Module(), block, output
         super().__init__(self.m)
-        self.advances = Signal()
+        self.advances: Value = Signal()
+        self.room: Value = Const(1)  # for another item that the block makes by itself
         if skid:
             block.submodules.skid = buffer = SkidBuffer(output.payload.shape())
             wiring.connect(block, buffer.o, wiring.flipped(output))
@@ -62,3 +64,34 @@ class StreamPipeline(Pipeline):
 
     def give(self, valid: Value, payload: ValueLike) -> None:
         self.m.d.comb += [self._output.valid.eq(valid), self._output.payload.eq(payload)]
+
+
+class FreePipeline(StreamPipeline):
+    """Never stands still, since on a large chip no stall could reach all of its memories in one clock.
+
+    It ends in a queue, and takes an item only if that has `room` for all that may be `in_flight` as well.
+    """
+
+    QUEUE_LATENCY = 3
+    _SPARE = 5  # places that keep the flow unbroken
+
+    def __init__(self, block: Module, output: stream.Interface, in_flight: int, least_depth: int = 0) -> None:
+        self.m, self.block = Module(), block
+        Pipeline.__init__(self, self.m)
+        block.submodules.pipeline = self.m
+        unseen = in_flight + 3  # by `room`, which is two registers behind the queue
+        depth = max(1 << (unseen + self._SPARE - 1).bit_length(), least_depth)
+        block.submodules.queue = self.queue = queue = SyncFIFOBuffered(
+            width=len(Value.cast(output.payload)), depth=depth + 1
+        )
+        self.advances, self.room, self._output = Const(1), Signal(), queue.w_stream
+        block.d.sync += self.room.eq(delay_flag(block, queue.level < depth - unseen))
+
+        # A register takes the memory's slow output, and a skid buffer shields it from the next block's `ready`.
+        block.submodules.outlet = outlet = Module()
+        last = StreamPipeline(outlet, output, skid=True)
+        valid, item = last.flag(last.take(queue.r_stream), Stage()), last.data(queue.r_data, Stage())
+        last.give(valid.at(Stage().next()), item.at(Stage().next()))
+
+    def take(self, source: stream.Interface, when: ValueLike = 1) -> Value:
+        return super().take(source, self.room & when)

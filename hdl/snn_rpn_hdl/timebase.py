@@ -5,12 +5,12 @@ from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.arithmetic import divide_step
+from snn_rpn_hdl.arithmetic import count_ones, divide_step
 from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_hdl.registers import setting_ports
-from snn_rpn_hdl.stages import delay, delay_flag
+from snn_rpn_hdl.stages import Pipeline, Stage, delay
 from snn_rpn_hdl.stalls import StreamPipeline
-from snn_rpn_hdl.tokens import INPUT_WORD, Token, pixel_token
+from snn_rpn_hdl.tokens import Token, events_of, input_word, pixel_token
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.words import INPUT_FIELDS, OUTPUT_BITS, Kind
 
@@ -18,22 +18,22 @@ TIME_BITS = INPUT_FIELDS["t"]
 
 
 class Timebase(wiring.Component):
-    """One event a clock. A stamp up to 2**31 µs in the past counts as now.
+    """One word a clock, aligned if it has several lanes. A stamp up to 2**31 µs in the past counts as now.
 
     Each FRAME token is followed by that frame's number on `frames`; no input is taken until the number has gone.
     A gap closes only the frame that was open, and gives only as many ticks as bring every neuron to rest.
     """
 
-    def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
-        self._config, self._fabric = config, fabric
+    def __init__(self, config: Config, fabric: Fabric = FAST, lanes: int = 1) -> None:
+        self._config, self._fabric, self._lanes = config, fabric, lanes
         incoming_stage = fabric.entry.next()  # compares the stamp with the tick and the frame's end
         self._head_stage = incoming_stage.next()  # holds the item until both have caught up with it
         self._output_stage = self._head_stage.next_if_fast()
         self.latency = self._output_stage - fabric.entry  # of an event in the present tick and frame
         super().__init__(
             {
-                "i": In(stream.Signature(INPUT_WORD)),  # the core's input
-                "o": Out(stream.Signature(pixel_token(config))),  # events, ticks and frames
+                "i": In(stream.Signature(input_word(lanes))),  # the core's input
+                "o": Out(stream.Signature(pixel_token(config, lanes))),  # events, ticks and frames
                 "frames": Out(stream.Signature(OUTPUT_BITS)),  # the number of each frame that ends
                 "events": Out(32),  # counts the events taken
                 "dropped": Out(32),  # counts those of them that lay outside the sensor
@@ -48,7 +48,8 @@ class Timebase(wiring.Component):
 
         item = data.StructLayout({"t": TIME_BITS, "x": range(config.width), "y": range(config.height), "flush": 1})
         incoming, head = Signal(item, reset_less=True), Signal(item, reset_less=True)
-        incoming_valid, incoming_event, incoming_inside, head_spikes = Signal(), Signal(), Signal(), Signal()
+        incoming_valid, head_spikes = Signal(), Signal()
+        incoming_event, incoming_inside, head_mask = Signal(self._lanes), Signal(self._lanes), Signal(self._lanes)
         tick_due, frame_due = Signal(), Signal()
         tick, frame_end = Signal(TIME_BITS - config.tick_shift), Signal(TIME_BITS, reset_less=True)
         flowing = ~tick_due & ~frame_due
@@ -60,26 +61,48 @@ class Timebase(wiring.Component):
                 incoming.y.eq(word.y),
                 incoming.flush.eq(word.kind == Kind.FLUSH),
                 incoming_valid.eq(entering),
-                incoming_event.eq(entering & (word.kind == Kind.EVENT)),
-                incoming_inside.eq((word.x < config.width) & (word.y < config.height)),
+                incoming_event.eq(Mux(entering & (word.kind == Kind.EVENT), events_of(word), 0)),
+                incoming_inside.eq(Mux(word.y < config.height, self._columns_inside(word.x), 0)),
                 head.eq(incoming),
-                head_spikes.eq(incoming_event & incoming_inside),
+                head_mask.eq(incoming_event & incoming_inside),
+                head_spikes.eq((incoming_event & incoming_inside).any()),
                 tick_due.eq(incoming_valid & ~incoming.flush & (tick - incoming.t[config.tick_shift :])[len(tick) - 1]),
                 frame_due.eq(incoming_valid & (incoming.flush | ~(incoming.t - frame_end)[TIME_BITS - 1])),
             ]
-        for counter, counts in ((self.events, incoming_event), (self.dropped, incoming_event & ~incoming_inside)):
-            with block.If(delay_flag(block, pipe.advances & flowing & counts)):
-                block.d.sync += counter.eq(counter + 1)
+        self._count(block, pipe.advances & flowing, incoming_event, incoming_event & ~incoming_inside)
 
         spikes = flowing & head_spikes
         ticks = self._catch_up_ticks(m, tick_due, tick, head.t[config.tick_shift :], spikes, wait=frame_due)
         closes = self._catch_up_frames(pipe, frame_due, frame_end, head, incoming_valid)
-        token = Signal(pixel_token(config))
+        token = Signal(pixel_token(config, self._lanes))
         kind = Mux(closes, Token.FRAME, Mux(ticks, Token.TICK, Token.SPIKE))
-        m.d.comb += [token.kind.eq(kind), token.x.eq(head.x), token.y.eq(head.y)]
+        m.d.comb += [
+            token.kind.eq(kind),
+            token.x.eq(head.x),
+            token.y.eq(head.y),
+            token.mask.eq(Mux(spikes, head_mask, 0)),
+        ]
         gives = pipe.flag(spikes | ticks | closes, self._head_stage)
         pipe.give(gives.at(self._output_stage), pipe.data(token, self._head_stage).at(self._output_stage))
         return block
+
+    def _columns_inside(self, x: Value) -> Value:
+        """A bit for each lane. As x is aligned, they share two comparisons."""
+        lanes, number = self._lanes, x[self._lanes.bit_length() - 1 :]
+        return Cat(number < -(-(self._config.width - lane) // lanes) for lane in range(lanes))
+
+    def _count(self, block: Module, moves: Value, events: Value, dropped: Value) -> None:
+        block.submodules.counters = m = Module()
+        pipe, counting = Pipeline(m), Stage().next()
+        counts = pipe.flag(moves, Stage())
+        for counter, bits in ((self.events, events), (self.dropped, dropped)):
+            if self._lanes == 1:
+                with m.If(pipe.flag(moves & bits, Stage()).at(counting)):
+                    m.d.sync += counter.eq(counter + 1)
+                continue
+            count = count_ones(pipe, pipe.data(bits, Stage()).at(counting), counting)
+            with m.If(counts.at(count.stage)):
+                m.d.sync += counter.eq(counter + count.at(count.stage))
 
     def _catch_up_ticks(
         self, m: Module, due: Signal, tick: Signal, target: Value, spikes: Value, wait: Signal

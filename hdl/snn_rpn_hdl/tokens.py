@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from amaranth import Const, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import Out
 
@@ -25,8 +26,15 @@ class Token(IntEnum):
     FRAME = 2  # the open frame has ended
 
 
-def pixel_token(config: Config) -> data.StructLayout:
-    return data.StructLayout({"kind": Token, "x": range(config.width), "y": range(config.height)})
+def pixel_token(config: Config, lanes: int = 1) -> data.StructLayout:
+    """With several lanes, x is a multiple of their number, and only a SPIKE has bits in its mask."""
+    place = {"x": range(config.width), "y": range(config.height)}
+    return data.StructLayout({"kind": Token, **place, "mask": lanes if lanes > 1 else 0})
+
+
+def events_of(item: data.View) -> Value:
+    """A bit for each lane of a word or a token, given that it holds events."""
+    return item.mask if len(item.mask) else Const(1)
 
 
 def _windows(axis: Axis) -> data.StructLayout:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.tools import cached, progress
-from snn_rpn_hdl.core import QUIET_CLOCKS, Core
+from snn_rpn_hdl.core import QUIET_CLOCKS, VECTOR_QUIET_CLOCKS, Core
 from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Events, Proposals, proposal_dtype, time_marker
@@ -83,11 +83,19 @@ class Harness:
         path = c_char_p(os.fsencode(waves))
         self._library.record(c_void_p(self._simulation), path, c_uint64(first_cycle), c_uint64(last_cycle))
 
-    def frames(self, words: NDArray[np.uint64], drain: bool = True) -> Iterator[NDArray[np.uint32]]:
-        """Each frame's words, valid until the next. Without `drain`, it breaks off as the last word goes in."""
+    def frames(
+        self, words: NDArray[np.uint64], drain: bool = True, masks: NDArray[np.uint32] | None = None
+    ) -> Iterator[NDArray[np.uint32]]:
+        """Each frame's words, valid until the next. Without `drain`, it breaks off as the last word goes in.
+
+        A core with several lanes needs `masks`, one for each word.
+        """
         if self._simulation is None:
             raise ValueError("the simulation is closed")
-        taken, output = c_uint64(0), (self._frame.ctypes.data, len(self._frame), QUIET_CLOCKS * drain, self._patience)
+        quiet_clocks = QUIET_CLOCKS
+        if masks is not None:
+            words, quiet_clocks = np.column_stack([words.view(np.uint32).reshape(-1, 2), masks]), VECTOR_QUIET_CLOCKS
+        taken, output = c_uint64(0), (self._frame.ctypes.data, len(self._frame), quiet_clocks * drain, self._patience)
         for stop in range(WORDS_PER_CALL, len(words) + WORDS_PER_CALL, WORDS_PER_CALL):
             arguments = (self._simulation, words.ctypes.data, min(stop, len(words)), taken, *output)
             while length := self._checked(self._library.run(*arguments)):

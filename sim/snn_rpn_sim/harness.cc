@@ -88,7 +88,7 @@ EXPORT uint32_t transact(Simulation *sim, uint32_t address, bool write, uint32_t
 
 // Offers words until all are taken and the core has been quiet for `quiet_clocks`, or until it ends a frame.
 // Advances *taken, and returns the length of the frame that ended, or 0, or a fault.
-EXPORT int64_t run(Simulation *sim, const uint64_t *words, uint64_t count, uint64_t *taken, uint32_t *frame,
+EXPORT int64_t run(Simulation *sim, const uint32_t *words, uint64_t count, uint64_t *taken, uint32_t *frame,
                    int64_t room, uint32_t quiet_clocks, uint64_t patience) {
     auto &top = sim->top;
     int64_t length = 0;
@@ -99,7 +99,8 @@ EXPORT int64_t run(Simulation *sim, const uint64_t *words, uint64_t count, uint6
         sim->offering |= *taken < count && pace & OFFERS;
         top.p_i____valid.set(sim->offering);
         // An idle stream's payload means nothing, so it gets another word's.
-        if (count) top.p_i____payload.set(words[sim->offering ? *taken : *taken / 2]);
+        auto &payload = top.p_i____payload;
+        if (count) std::copy_n(words + (sim->offering ? *taken : *taken / 2) * payload.chunks, payload.chunks, payload.data);
         top.p_o____ready.set(bool(pace & ACCEPTS));
         sim->settle();
         sim->sample();

@@ -1,22 +1,39 @@
 """What the plain model says should cross each boundary between the core's blocks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
+from random import Random
 from typing import Any
 
 import numpy as np
 from amaranth.lib import data
 
-from snn_rpn_hdl.tokens import INPUT_WORD, OUTPUT_WORD, Token
+from snn_rpn_hdl.tokens import INPUT_WORD, OUTPUT_WORD, Token, input_word
 from snn_rpn_model.plain import PlainNetwork, Step
 from snn_rpn_model.plain.convolution import windows_of
 from snn_rpn_model.plain.proposals import cell_and_bin
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import Proposals
+from snn_rpn_model.spec.formats import EVENT, Proposals
 from snn_rpn_model.spec.geometry import Axis, Place
 from snn_rpn_model.spec.registers import COUNTERS
-from snn_rpn_model.spec.words import Kind, OutputDecoder
+from snn_rpn_model.spec.words import VECTOR_PIXELS, Kind, OutputDecoder
+from snn_rpn_sim.masks import draw_masks, single_events
 from snn_rpn_sim.scenarios import Scenario, Word
+
+
+def with_masks(scenario: Scenario, random: Random) -> tuple[list[int], Scenario]:
+    """Input words for a core with several lanes, and the scenario that they amount to."""
+    vectors = np.array([(word.t, word.x, word.y, 0) for word in scenario.words], EVENT)
+    kinds = np.array([word.kind for word in scenario.words])
+    vectors["x"], masks = draw_masks(np.random.default_rng(random.getrandbits(64)), vectors["x"], crowded=0.3)
+    words = [
+        pack(input_word(VECTOR_PIXELS), t=t % 2**32, x=x, y=y, kind=kind, mask=mask)
+        for (t, x, y, _), kind, mask in zip(vectors.tolist(), kinds.tolist(), masks.tolist(), strict=True)
+    ]
+    events, kinds = single_events(vectors, kinds, masks)
+    singles = [Word(t, x, y, Kind(kind)) for (t, x, y, _), kind in zip(events.tolist(), kinds, strict=True)]
+    return words, replace(scenario, words=singles)
 
 
 class Trace:

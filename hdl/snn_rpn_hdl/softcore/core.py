@@ -21,8 +21,8 @@ class SoftCore(wiring.Component):
     `network_ready` does not wait: a processor that is never idle must not keep a host from the counters.
     """
 
-    def __init__(self, config: Config, firmware: Firmware, fabric: Fabric = FAST) -> None:
-        self._core = Core(config, fabric, core_registers(sends_boxes=True))
+    def __init__(self, config: Config, firmware: Firmware, fabric: Fabric = FAST, lanes: int = 1) -> None:
+        self._core = Core(config, fabric, core_registers(sends_boxes=True), lanes)
         self._clusterer = Clusterer(config, firmware)
         super().__init__(
             {

@@ -6,16 +6,18 @@ from unittest.mock import patch
 import cocotb
 
 from snn_rpn_hdl.core import Core
-from snn_rpn_hdl.fabric import COMPACT
+from snn_rpn_hdl.fabric import COMPACT, LARGE
+from snn_rpn_hdl.tokens import INPUT_WORD
 from snn_rpn_model.spec.config import FRACTION_BITS
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.registers import COUNTERS, REGISTERS, SETTINGS, register_writes
 from snn_rpn_model.spec.tables import Decay, decay_table
+from snn_rpn_model.spec.words import VECTOR_PIXELS
 from snn_rpn_sim.blocks import LEAKY, ODD, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.scenarios import SCENARIOS
 from snn_rpn_sim.testbench import Testbench
-from snn_rpn_sim.trace import Trace, unpack_frames
+from snn_rpn_sim.trace import Trace, unpack_frames, with_masks
 
 CASES = {
     "default": (replace(preset("default"), width=64, height=33), watched(Core)),
@@ -27,6 +29,8 @@ CASES = {
         replace(replace(SMALL, **LEAKY | ODD), height=32, engines=2, lateral_weight=0.3),
         watched(partial(Core, fabric=COMPACT)),
     ),
+    # Its rows of neurons do not start on a group of the scan, and its last word of pixels is part full.
+    "large-vectors": (replace(SMALL, width=41, height=32, stride=5), partial(Core, fabric=LARGE, lanes=VECTOR_PIXELS)),
 }
 
 
@@ -41,8 +45,12 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     # Other time constants than the build's, so that the tables must be written.
     faster = {name: getattr(trace.config, name) * 0.8 for name in ("tau_m_ms", "tau_g_ms", "pixel_tau_ms")}
     trace = Trace(replace(trace.scenario, config=replace(trace.config, **faster)))
+    words = trace.input_words
+    if len(bench.dut.i__payload) > INPUT_WORD.size:
+        words, scenario = with_masks(trace.scenario, bench.random)
+        trace = Trace(scenario)
     await bench.write_registers(register_writes(trace.config, trace.scenario.origin_us))
-    outputs = await bench.transfer({"i": trace.input_words}, ragged=trace.scenario.ragged, **stop)
+    outputs = await bench.transfer({"i": words}, ragged=trace.scenario.ragged, **stop)
     if not stop:
         expected = [(step.closed_frame, step.proposals) for step in trace.steps if step.closed_frame]
         assert any(proposals for _, proposals in expected), "no neuron fires, so the bench would prove little"

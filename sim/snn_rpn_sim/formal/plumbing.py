@@ -11,7 +11,7 @@ from snn_rpn_hdl.memories import BareRam, Ram, SinglePortRam
 from snn_rpn_hdl.pacing import count_phase
 from snn_rpn_hdl.ring import Ring
 from snn_rpn_hdl.stages import Stage, delay, delay_flag
-from snn_rpn_hdl.stalls import SkidBuffer, StreamPipeline
+from snn_rpn_hdl.stalls import FreePipeline, SkidBuffer, StreamPipeline
 from snn_rpn_sim.formal.properties import Proof, Properties
 from snn_rpn_sim.formal.streams import claim_queue, ever, moves
 
@@ -34,6 +34,16 @@ def pipeline(p: Properties, skid: bool) -> None:
     pipe, entry, output = StreamPipeline(block, ends.o, skid), Stage(0), Stage(2)
     pipe.give(pipe.flag(pipe.take(ends.i), entry).at(output), pipe.data(ends.i.payload, entry).at(output))
     claim_queue(p, ends, capacity=2 + skid, clocks=2)
+
+
+def free_pipeline(p: Properties) -> None:
+    """However long the output is held up, the queue has room for each item that reaches it."""
+    block, ends = Module(), _free_ends(p)
+    pipe, entry, output = FreePipeline(block, ends.o, in_flight=4), Stage(0), Stage(4)
+    pipe.give(pipe.flag(pipe.take(ends.i), entry).at(output), pipe.data(ends.i.payload, entry).at(output))
+    p.m.submodules.block = block
+    p.claim("the queue never overflows", pipe.queue.w_rdy, when=pipe.queue.w_en)
+    p.cover("the input is held up", ever(p, moves(ends.i)) & ~ends.i.ready)
 
 
 def ring(p: Properties) -> None:
@@ -78,6 +88,7 @@ PROOFS: dict[str, Proof] = {
     "skid-buffer": skid_buffer,
     "pipeline": partial(pipeline, skid=True),
     "pipeline-no-skid": partial(pipeline, skid=False),
+    "pipeline-free": free_pipeline,
     "ring": ring,
     "forwarding": partial(forwarding_memory, ram=Ram, decay_clocks=0, fast_clock=True),
     "forwarding-deep": partial(forwarding_memory, ram=Ram, decay_clocks=5, fast_clock=True),

@@ -5,11 +5,12 @@ from dataclasses import replace
 from random import Random
 from typing import Any
 
-from snn_rpn_hdl.fabric import COMPACT, FAST
+from snn_rpn_hdl.fabric import COMPACT, FAST, LARGE
 from snn_rpn_model.spec.background import MAX_LEVEL, level_shift, poll
 from snn_rpn_model.spec.config import FRACTION_BITS, MAX_PIXEL_THRESHOLD, MAX_SENSOR_SIDE, Config
+from snn_rpn_model.spec.words import VECTOR_PIXELS
 
-FABRICS = {"fast": FAST, "compact": COMPACT}
+FABRICS = {"fast": FAST, "compact": COMPACT, "large": LARGE}
 LEAST_CODE = 2**-FRACTION_BITS
 
 
@@ -24,8 +25,8 @@ def _sensor(random: Random) -> list[int]:
     return random.sample([round(spread(random, 32, side, ends=0.4)) for side in most], 2)
 
 
-def draw_build(random: Random) -> tuple[Config, str]:
-    """Build parameters, and the name of a fabric."""
+def draw_build(random: Random) -> tuple[Config, str, int]:
+    """Build parameters, the name of a fabric, and the number of lanes."""
     width, height = _sensor(random)
     window = round(spread(random, 2, 64, ends=0.1))
     stride = round(spread(random, window // 2 + 1, window, ends=0.3))
@@ -45,7 +46,7 @@ def draw_build(random: Random) -> tuple[Config, str]:
         deviations=random.choice([0, 1, 1]),
         **dict.fromkeys(("dead_time_ms", "tau_m_ms", "tau_g_ms", "pixel_tau_ms"), tick_us / 1000),
     )
-    return config, random.choice(list(FABRICS))
+    return config, random.choice(list(FABRICS)), random.choice([1, VECTOR_PIXELS])
 
 
 def draw_registers(random: Random, build: Config, events_per_tick: float) -> Config:

@@ -1,6 +1,7 @@
 """What a core is given between two resets: register values, a stream, and a pattern of idles and stalls."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 
 import numpy as np
@@ -11,6 +12,7 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import EVENT, Events
 from snn_rpn_model.spec.words import INPUT_FIELDS, MAX_STEP_US, Kind
 from snn_rpn_sim.compiled import ACCEPTS, OFFERS
+from snn_rpn_sim.masks import draw_masks, single_events
 from snn_rpn_sim.soak.configs import draw_registers, spread
 
 EPISODE_CLOCKS = 60_000  # roughly, on a small sensor
@@ -25,9 +27,15 @@ class Episode:
     kinds: NDArray[np.uint16]
     pace: NDArray[np.uint8]
     broken_off: bool  # by the next reset, with words still in flight
+    masks: NDArray[np.uint32] | None  # one for each word, if the core has several lanes
+
+    @cached_property
+    def singly(self) -> tuple[Events, NDArray[np.uint16]]:
+        """`events` and `kinds` as they would be with one lane."""
+        return (self.events, self.kinds) if self.masks is None else single_events(self.events, self.kinds, self.masks)
 
 
-def draw_episode(random: Random, build: Config) -> Episode:
+def draw_episode(random: Random, build: Config, lanes: int = 1) -> Episode:
     pixels, neurons = build.width * build.height, build.x.neurons * build.y.neurons
     # From a stream that is nearly all sweeps and scans to one that is nearly all events.
     tick_clocks = 20 + pixels / build.horizon_ticks + neurons * (1 + build.lateral) / 2
@@ -45,7 +53,10 @@ def draw_episode(random: Random, build: Config) -> Episode:
     flushes = rng.integers(1, count, size=random.choice([0, 2, 10]))
     kinds[[*flushes[events["t"][flushes] - events["t"][flushes - 1] < MAX_STEP_US // 16], -1]] = Kind.FLUSH
     pace = _spells(random, rng) * OFFERS | _spells(random, rng) * ACCEPTS
-    return Episode(config, origin_us, events, kinds, pace, broken_off=random.random() < 0.2)
+    masks = None
+    if lanes > 1:
+        events["x"], masks = draw_masks(rng, events["x"], crowded=spread(random, 0.01, 1))
+    return Episode(config, origin_us, events, kinds, pace, random.random() < 0.2, masks)
 
 
 def _some(random: Random, rng: Generator, count: int, most: float) -> NDArray[np.bool_]:

@@ -33,13 +33,14 @@ class Trial:
     seed: int
     build: Config
     fabric: str
+    lanes: int
     totals: Counter[str] = field(default_factory=Counter)  # of what was compared
     failure: str = ""
     waves: Path | None = None
 
     @property
     def shape(self) -> str:
-        parameters = self.build.build_parameters | {"fabric": self.fabric}
+        parameters = self.build.build_parameters | {"fabric": self.fabric, "lanes": self.lanes}
         return " ".join(f"{name}={value}" for name, value in parameters.items())
 
 
@@ -59,16 +60,16 @@ def run_trial(seed: int, events: int, waves: Path | None = None) -> Trial:
 
 def _attempt(trial: Trial, events: int, waves: Path | None = None, failing_clock: int = 0) -> None:
     random = Random(trial.seed)
-    build, fabric = draw_build(random)  # again, since the episodes are drawn after it
+    build, fabric, lanes = draw_build(random)  # again, since the episodes are drawn after it
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        compile_core(Core(build, FABRICS[fabric]), Path(folder), waves=bool(waves))
+        compile_core(Core(build, FABRICS[fabric], lanes=lanes), Path(folder), waves=bool(waves))
         with closing(Harness(Path(folder), build)) as harness:
             if waves:
                 harness.record(waves, max(failing_clock - WAVE_CLOCKS, 0), failing_clock)
             try:
                 while trial.totals["events"] < events:
                     trial.totals["episodes"] += 1
-                    _play(harness, draw_episode(random, build), trial.totals)
+                    _play(harness, draw_episode(random, build, lanes), trial.totals)
             except CoreFault as fault:
                 trial.failure = f"episode {trial.totals['episodes']}, clock {harness.cycles}: {fault}"
             trial.totals["clocks"] = harness.cycles
@@ -81,7 +82,7 @@ def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
     decoder, expected = OutputDecoder(episode.config), _model_frames(network, episode)
     # Not by `InputEncoder`, so that late stamps are left for the core to deal with.
     inputs = pack_words(episode.events["t"], episode.events["x"], episode.events["y"], episode.kinds)
-    for words in harness.frames(inputs, drain=not episode.broken_off):
+    for words in harness.frames(inputs, not episode.broken_off, episode.masks):
         number, proposals = next(expected, (0, None))
         if proposals is None or words[-1] != number % 2**32:
             raise CoreFault(f"the RTL ends frame {words[-1]}, but the model ends {number or 'no more'}")
@@ -92,7 +93,8 @@ def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
     for number, _ in expected:
         raise CoreFault(f"the RTL never ends frame {number}")
 
-    events = episode.events[episode.kinds == Kind.EVENT]
+    singles, kinds = episode.singly
+    events = singles[kinds == Kind.EVENT]
     dropped = np.count_nonzero((events["x"] >= episode.config.width) | (events["y"] >= episode.config.height))
     # The model takes a time word as an event outside the sensor, so those two counts are not its own.
     counts = network.stats | {"events": len(events), "dropped": int(dropped)}
@@ -107,9 +109,9 @@ def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
 def _model_frames(network: Network, episode: Episode) -> Iterator[Frame]:
     """Every frame that closes, the empty ones too."""
     timebase = Timebase(episode.config, episode.origin_us)
-    events, start = episode.events.copy(), 0
-    events["x"][episode.kinds == Kind.TIME] = OUTSIDE
-    for flush in np.flatnonzero(episode.kinds == Kind.FLUSH).tolist():
+    events, kinds, start = episode.singly[0].copy(), episode.singly[1], 0
+    events["x"][kinds == Kind.TIME] = OUTSIDE
+    for flush in np.flatnonzero(kinds == Kind.FLUSH).tolist():
         proposals = np.concatenate([network.feed(events[start:flush]), network.flush()])
         numbers = np.unique(timebase.feed(events[start:flush]).runs["frame"])
         timebase.flush()
