@@ -91,6 +91,7 @@ WINDOWS, LATERAL, PROPOSALS = "windows/1280x720", "lateral/one-engine", "proposa
 ENGINES, ONE_ENGINE = "convolution/four-engines-lateral", "convolution/one-engine"
 BITS, LEARNER, POLLED = "bit_refractory/fast", "learner/fast", "convolution/two-engines-compact"
 RECORDS, CORE = "records/three-words", "core/two-engines-compact"
+VECTORS = "core/large-vectors"
 
 # fmt: off
 FAULTS = [Fault(*row) for row in (
@@ -114,7 +115,7 @@ FAULTS = [Fault(*row) for row in (
     ("farthest forward dropped", "ForwardingMemory.latency", Attribute(plus(-1)), ONE_ENGINE),
     ("oldest forward wins", "ForwardingMemory.nearest", reads("compared", only_the_top_one), PROPOSALS),
     ("bubbles forward", "ForwardingMemory.hits", reads("shares", 1), PROPOSALS),
-    ("a write reaches later banks", "BankedRam.bank.write", matches("write_address", le), PIXELS),
+    ("a write reaches later banks", "_SplitRam.bank.write", matches("write_address", le), PIXELS),
     ("table moves in a stall", "table_lookup.reader.en", stuck(1), ONE_ENGINE),
     ("rounding truncates", "round_product.return", constant(HALF, 0), ONE_ENGINE),
     ("overlap off by one", "WindowIndex.windows.in_previous", boundary("offset"), WINDOWS),
@@ -156,10 +157,23 @@ FAULTS = [Fault(*row) for row in (
     ("no floor", "EngineBackground.threshold", reads("floor", 0), POLLED),
     ("a count too many comes off", "ProposalBuffer.background", constant(1, 0), PROPOSALS),
     ("stretch a neuron short", "Restlessness.place, fired", matches("place", one_sooner), PROPOSALS),
+    ("vectors never split", "Aligner.moves", reads("has_high", 0), "lanes/aligner"),
+    ("the last column wraps", "Aligner.aligned.x", WRAPS, "lanes/aligner"),
+    ("last of a vector lost", "Unpacker.is_last", matches("left", lambda left, _: left <= 3), "lanes/unpacker"),
+    ("right border cuts no vector", "Timebase.head_mask", reads("incoming_inside", -1), VECTORS),
+    ("ticks keep a mask", "Timebase.token.mask", reads("spikes", 1), VECTORS),
+    ("only one word of a group wakes", "BitRefractory.dead.write_all", stuck(0), VECTORS),
+    ("events follow a waking at once", "Waker.open", reads("unsettled", 0), VECTORS),
+    ("counts never wiped", "ProposalBuffer.memory.shares", reads("wiping", 0), VECTORS),
+    ("scan clears the next row", "GroupScan.write", reads("holds_row", 1), VECTORS),
+    ("stretches run together", "Restlessness.last_stretch", stuck(0), VECTORS),
     ("restless a stretch early", "Restlessness.busy_stretches", loads(plus(1)), PROPOSALS),
     # One for each proof, to show that it can fail.
     ("held item overwritten", "SkidBuffer.held", reads("empty", 1), "skid-buffer"),
     ("takes in a stall", "StreamPipeline.source.ready", reads("advances", 1), "pipeline"),
+    ("queue overflows", "FreePipeline.room", stuck(1), "pipeline-free"),
+    ("vectors never split", "Aligner.moves", reads("has_high", 0), "aligner"),
+    ("events repeat", "Unpacker.remaining", result_of("&", lambda rest: rest | 1), "unpacker"),
     ("never stalls", "StreamPipeline.advances", stuck(1), "pipeline-no-skid"),
     ("overfills", "Ring.room", reads("put", 0), "ring"),
     ("nearest forward dropped", "ForwardingMemory.nearest", reads("compared", without_the_first), "forwarding"),
