@@ -8,7 +8,7 @@ from amaranth.lib import data
 from snn_rpn_hdl.vectors import Aligner, Unpacker
 from snn_rpn_model.spec.words import Kind
 from snn_rpn_sim.formal.properties import Proof, Properties
-from snn_rpn_sim.formal.streams import claim_dyed, claim_handshake, items
+from snn_rpn_sim.formal.streams import claim_dyed, claim_handshake, claim_within, items
 
 LANES = 2
 
@@ -23,7 +23,9 @@ def aligner(p: Properties) -> None:
     p.assume(block.i.payload.x[2:] == 0)
     sides = ((side, side.payload) for side in (block.i, block.o))
     events = (items(side, word.y[:1], (word.kind == Kind.EVENT) & _holds(word, column)) for side, word in sides)
-    claim_dyed(p, "events", *events)
+    entering, leaving = events
+    owed = claim_dyed(p, "events", entering, leaving)
+    claim_within(p, "an event leaves", 14, owed, leaving.cross, block.o.ready, bound=20)
     p.claim("a word is aligned", ~block.o.payload.x[0], when=block.o.valid)
 
 
@@ -32,9 +34,9 @@ def unpacker(p: Properties) -> None:
     block = p.add(Unpacker(lambda lanes: data.StructLayout({"y": 1, "x": 2, "mask": lanes * (lanes > 1)}), LANES))
     column, vector, single = p.constant(2), block.i.payload, block.o.payload
     p.assume(vector.mask.any())
-    claim_dyed(
-        p, "events", items(block.i, vector.y, _holds(vector, column)), items(block.o, single.y, single.x == column)
-    )
+    entering, leaving = items(block.i, vector.y, _holds(vector, column)), items(block.o, single.y, single.x == column)
+    owed = claim_dyed(p, "events", entering, leaving)
+    claim_within(p, "an event leaves", 14, owed, leaving.cross, block.o.ready, bound=20)
     claim_handshake(p, block.o)
 
 
