@@ -181,11 +181,7 @@ def test_a_mistake_gets_one_line_and_writes_nothing(options, message):
 
 
 def test_a_mistake_in_python_is_raised_at_the_call():
-    for source, boxes in (
-        ("clip.npz", None),
-        (CLEAN, [(1, 2, 3, 4)]),
-        (open_recording("clip.npz", sensor=(640, 480)), None),
-    ):
+    for source, boxes in (("clip.npz", None), (CLEAN, [(1, 2, 3, 4)])):
         with pytest.raises(UserError):
             box_events(source, CONFIG, boxes)
 

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.config_file import load_config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.presets import preset
 
@@ -22,6 +23,7 @@ __all__ = [
     "box_patches",
     "count",
     "detect",
+    "load_config",
     "open_recording",
     "preset",
     "write_dataset",

@@ -32,7 +32,7 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-# Starts a back end for a configuration and the time at which frame 1 begins.
+# Starts a back end for a configuration and the time at which frame 1 begins. Its events have been through the view.
 BackendFactory = Callable[[Config, int], Backend]
 
 
@@ -73,7 +73,7 @@ def _rtl(config: Config, origin_us: int) -> Backend:
     with needs_extra("fpga"):
         from snn_rpn_sim.compiled import CompiledCore
 
-        return HostClustered(CompiledCore(config, origin_us), config, origin_us)
+        return HostClustered(CompiledCore(config.network, origin_us), config, origin_us)
 
 
 BACKENDS: dict[str, BackendFactory] = {"model": Model, "rtl": _rtl}

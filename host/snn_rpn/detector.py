@@ -9,6 +9,8 @@ import numpy as np
 from snn_rpn.backends import BACKENDS, Backend, BackendFactory, Model
 from snn_rpn.events import as_events, default_origin_us, whole_us
 from snn_rpn.events.sanitiser import Sanitiser
+from snn_rpn.recordings.recording import Recording
+from snn_rpn.recordings.view import EXCLUDED, View
 from snn_rpn.support.alerts import Alerts
 from snn_rpn.support.interrupts import safe_interrupts
 from snn_rpn_model.pipeline import BLOCK_EVENTS, SHORT_EVENTS, blocks_of, run_stages
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 class Detector:
     """Takes a stream of events in chunks of any size, and gives each frame's boxes when the frame closes.
 
+    Events are those of the whole sensor, and pass through the configuration's view. Boxes are in the sensor's pixels.
     Frame 1 starts at `origin_us`: by default the last multiple of the frame period at or before the first event.
     Events pass through a `Sanitiser`; `stats` counts what it drops or changes, and `flush` logs a warning of it.
     Where boxes go missing, `feed` and `advance` warn at once, and `feed_all` leaves it to `flush`. Those warnings start
@@ -44,19 +47,31 @@ class Detector:
         self.origin_us = None if origin_us is None else whole_us(origin_us, "the origin")
         self._start = BACKENDS[backend] if isinstance(backend, str) else backend
         self._backend: Backend | None = None
-        self._sanitiser = Sanitiser(config.width, config.height, origin_us=self.origin_us)
-        self._alerts, self._box_count, self._open_frame = Alerts(config, name), 0, 0
+        self._sanitiser = Sanitiser(*config.sensor_size, origin_us=self.origin_us)
+        self._view, self._excluded = View.of(config.view), 0
+        self._alerts, self._box_count, self._warned = Alerts(config, name), 0, set[str]()
+        self._prefix = f"{name}: " if name else ""
+        self._now_us = self._flushed_frame = 0
+
+    @classmethod
+    def of_recording(
+        cls, recording: Recording, config: Config, backend: str | BackendFactory = "model", origin_us: int | None = None
+    ) -> Self:
+        """For the recording's `whole_chunks`, with its size, its view and its origin."""
+        origin_us = recording.origin_us(config.frame_us) if origin_us is None else origin_us
+        return cls(recording.fit(config), backend, origin_us, recording.name)
 
     @property
     def stats(self) -> dict[str, int]:
-        """`events` given, those `dropped`, the sanitiser's other counts, `boxes`, and what the back end counts."""
+        """`events` given, those `dropped` or `excluded`, the sanitiser's other counts, `boxes`, and the back end's."""
         ours, theirs = self._sanitiser.counts, self._backend.stats if self._backend else {}
         dropped = ours["dropped"] + theirs.get("dropped", 0)
-        return ours | theirs | {"events": ours["events"], "dropped": dropped, "boxes": self._box_count}
+        totals = {"events": ours["events"], "dropped": dropped, "excluded": self._excluded, "boxes": self._box_count}
+        return ours | theirs | totals
 
     @safe_interrupts()
     def feed(self, events: Events) -> Boxes:
-        """`events` is a structured array with fields `t` (µs), `x` and `y`."""
+        """`events` is a structured array or a DataFrame with the fields `t` (µs), `x` and `y`."""
         frame, boxes = self._open_frame, self._feed(events)
         # Checking takes as long as a small chunk does, and there is news only when a frame has closed.
         if self._open_frame != frame or len(events) > SHORT_EVENTS:
@@ -78,7 +93,8 @@ class Detector:
             if isinstance(self._backend, Model):
                 # A chunk is taken in before the next is asked for, since its maker may use the same array again.
                 take_in, *stages = self._backend.stages
-                found += run_stages(map(take_in, map(self._sanitiser.feed, blocks)), stages)
+                found += run_stages(map(take_in, map(self._seen, map(self._sanitiser.feed, blocks))), stages)
+                found.append(self._catch_up(self._backend))
                 break
         return self._counted(found)
 
@@ -88,6 +104,7 @@ class Detector:
         held, now_us = self._sanitiser.advance(whole_us(t_us, "the time"))
         found = [self._pass_on(held)]
         if self._backend:
+            self._now_us = now_us
             found.append(self._backend.advance(now_us))
         boxes = self._counted(found)
         self._alerts.check(self.stats)
@@ -95,11 +112,17 @@ class Detector:
 
     @safe_interrupts()
     def flush(self) -> Boxes:
-        """Closes the last, partial frame."""
+        """Closes the open frame early. If the stream goes on, the rest of that frame's events count for the next."""
         found = [self._pass_on(self._sanitiser.flush())]
-        for warning in self._sanitiser.warnings:
-            log.warning(warning)
-        if self._backend:
+        excluded = [f"{self._prefix}{EXCLUDED}: {self._excluded:,}"] if self._excluded else []
+        warnings = [*self._sanitiser.warnings, *excluded]
+        for warning in warnings:
+            if warning not in self._warned:
+                log.warning(warning)
+        self._warned = set(warnings)
+        # To close a frame that has not begun would put the frames ahead of the clock.
+        if self._backend and self._open_frame > self._flushed_frame:
+            self._flushed_frame = self._open_frame
             found.append(self._backend.flush())
         boxes = self._counted(found)
         self._alerts.check(self.stats, at_end=True)
@@ -108,7 +131,7 @@ class Detector:
     def _counted(self, found: list[Boxes]) -> Boxes:
         boxes = found[0] if len(found) == 1 else join_records(found, BOX)
         self._box_count += len(boxes)
-        return boxes
+        return self._view.restore(boxes)
 
     def _pass_on(self, events: Events) -> Boxes:
         if not len(events):
@@ -117,8 +140,25 @@ class Detector:
             if self.origin_us is None:
                 self.origin_us = default_origin_us(events["t"][0], self.config.frame_us)
             self._backend = self._start(self.config, self.origin_us)
-        self._open_frame = (int(events["t"][-1]) - (self.origin_us or 0)) // self.config.frame_us
-        return self._backend.feed(events)
+        seen = self._seen(events)
+        boxes = self._backend.feed(seen) if len(seen) else np.empty(0, BOX)
+        return boxes if seen is events else join_records([boxes, self._catch_up(self._backend)], BOX)
+
+    def _seen(self, events: Events) -> Events:
+        seen = self._view.apply(events)
+        self._excluded += len(events) - len(seen)
+        if len(events):
+            self._now_us = int(events["t"][-1])
+        return seen
+
+    def _catch_up(self, backend: Backend) -> Boxes:
+        """An event that the view leaves out still tells the time, as it does in the hardware."""
+        return backend.advance(self._now_us) if self._excluded else np.empty(0, BOX)
+
+    @property
+    def _open_frame(self) -> int:
+        """By the stream's clock, or 0 before the first event."""
+        return (self._now_us - (self.origin_us or 0)) // self.config.frame_us + 1 if self._backend else 0
 
     def close(self) -> None:
         """Releases a simulator or a serial port."""
@@ -140,9 +180,17 @@ def _blocks(chunks: Iterable[Events]) -> Iterator[Events]:
 
 
 def detect(
-    events: Events, config: Config, backend: str | BackendFactory = "model", origin_us: int | None = None
+    events: Events | Recording,
+    config: Config | None = None,
+    backend: str | BackendFactory = "model",
+    origin_us: int | None = None,
 ) -> Boxes:
-    """All the boxes of a recording that is in memory."""
+    """All the boxes of events that are in memory, or of a `Recording`: those that the command gives for it."""
+    if isinstance(events, Recording):
+        with Detector.of_recording(events, config or Config(), backend, origin_us) as detector:
+            return join_records([detector.feed_all(events.whole_chunks()), detector.flush()], BOX)
+    if config is None:
+        raise UserError("events in memory need a configuration with the sensor's size: preset(width=..., height=...)")
     with Detector(config, backend, origin_us) as detector, safe_interrupts():
         # Not `feed`, which would warn before the last frame is counted.
         return join_records([detector._feed(events), detector.flush()], BOX)

@@ -1,7 +1,7 @@
 """Fits a configuration to labels by differential evolution, and scores it on frames that it did not fit."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -16,7 +16,7 @@ from snn_rpn.labels import during
 from snn_rpn.support.overlaps import MERITS, OVERLAPS
 from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.network import Network
-from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.config import NETWORK_FIELDS, Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import BOX, Boxes, Events, Labels, Proposals
 
@@ -53,7 +53,7 @@ CLUSTERING = Stage(
     generations=19,
 )
 STAGES = (CLUSTERING, NETWORK, CLUSTERING, NETWORK, CLUSTERING)
-SPANS = {parameter.name: parameter.metadata["span"] for parameter in fields(Config)}
+SPANS = {parameter.name: parameter.metadata["span"] for parameter in NETWORK_FIELDS}
 
 
 @dataclass(frozen=True)

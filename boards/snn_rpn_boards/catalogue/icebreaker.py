@@ -10,5 +10,5 @@ BOARD = Board(
     aer_pins=pmod_pins(0, 1),
     programmer=["iceprog"],
     buffers={"input_bytes": 512, "output_words": 512, "sensor_words": 1024},
-    parameters={"engines": 1},
+    parameters={"engines": 1, "mask_registers": 0},
 )

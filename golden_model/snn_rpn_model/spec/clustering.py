@@ -1,10 +1,10 @@
 """The clustering's constants and settings, for the Python, the C and the soft-core's registers alike."""
 
 from collections import namedtuple
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.config import NETWORK_FIELDS, Config
 
 # Every whole number here with a name in capitals is in the C too, under that name.
 X, Y = 0, 1
@@ -101,7 +101,7 @@ class Setting:
 
     @property
     def bits(self) -> int:
-        spans = {parameter.name: parameter.metadata["span"] for parameter in fields(Config)}
+        spans = {parameter.name: parameter.metadata["span"] for parameter in NETWORK_FIELDS}
         least, most = spans[self.name]
         if least < 0:
             raise ValueError(f"the setting {self.name} may be negative, but registers are unsigned")

@@ -1,16 +1,18 @@
 """The one configuration, in physical units, from which every width, table and register value follows."""
 
 import math
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.geometry import Axis
+from snn_rpn_model.spec.view import MAX_SENSOR_SIDE, MIN_NETWORK_SIDE, WHOLE_VIEW, Size, View, ViewOptions
 
-MAX_SENSOR_SIDE = 2048
 MAX_SPIKES = 1_000_000
 FRACTION_BITS = 6  # of a convolution neuron's potential and current
 MAX_PIXEL_THRESHOLD = 7  # events; a pixel's potential has three integer bits
+MAX_MASK_REGISTERS = 32
+SIDES = (MIN_NETWORK_SIDE, MAX_SENSOR_SIDE)
 
 
 def _parameter(default: Any, meaning: str, *, span: Any = None, choices: Any = None, build: bool = False) -> Any:
@@ -18,14 +20,18 @@ def _parameter(default: Any, meaning: str, *, span: Any = None, choices: Any = N
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config:
+class Config(ViewOptions):
     """A whole network. `presets.preset` gives one that suits a sensor and a frame period.
 
     Build parameters shape the hardware. The others are registers or tables, or steer the clustering.
+
+    `width` and `height` are given as the sensor's, and read as the network's. Where `roi` or `binning` makes the two
+    differ, the sensor's are kept in `sensor`, and from then on the network's follow from that.
     """
 
-    width: int = _parameter(240, "Sensor columns", span=(32, MAX_SENSOR_SIDE), build=True)
-    height: int = _parameter(180, "Sensor rows", span=(32, MAX_SENSOR_SIDE), build=True)
+    width: int = _parameter(240, "Sensor columns", span=SIDES, build=True)
+    height: int = _parameter(180, "Sensor rows", span=SIDES, build=True)
+    mask_registers: int = _parameter(4, "Masks that the hardware has room for, at least", span=(0, MAX_MASK_REGISTERS))
     frame_ms: float = _parameter(33.333, "Frame period", span=(1, 10_000))
     object_px: int = _parameter(18, "Size of the smallest objects of interest; a preset follows it", span=(2, 144))
     tick_us: int = _parameter(1024, "Time step of the neurons", choices=[2**n for n in range(4, 15)], build=True)
@@ -68,9 +74,20 @@ class Config:
     softcore_objects: int = _parameter(60, "The most that a soft-core is built to keep", span=(1, 1000))
 
     def __post_init__(self) -> None:
-        for parameter in fields(self):
+        super().__post_init__()
+        if self.sensor or self.view_parameters:
+            self._fit_to_view()
+        for parameter in NETWORK_FIELDS:
             object.__setattr__(self, parameter.name, checked(parameter.name, getattr(self, parameter.name)))
         self._check_together()
+
+    def _fit_to_view(self) -> None:
+        stated = ViewOptions(sensor=self.sensor_size)  # checks it
+        view = self.view_of(stated.sensor or self.sensor_size)
+        width, height = view.network_size
+        is_implied = view.is_whole or (view.sensor == (width, height) and not view.resizes)
+        for name, value in {"width": width, "height": height, "sensor": None if is_implied else view.sensor}.items():
+            object.__setattr__(self, name, value)
 
     def _check_together(self) -> None:
         self._require("stride", self.window // 2 + 1, self.window, "windows must overlap by under 50%, with no gaps")
@@ -93,9 +110,30 @@ class Config:
 
     @property
     def build_parameters(self) -> dict[str, int | str]:
-        """Configurations that agree on these run on one bitstream."""
-        shape = {p.name: getattr(self, p.name) for p in fields(self) if p.metadata["build"]}
-        return shape | {"lateral": self.lateral, "adapts": self.adapts}
+        """Configurations that agree on these run on one bitstream, if it has room for their masks."""
+        shape = {p.name: getattr(self, p.name) for p in NETWORK_FIELDS if p.metadata["build"]}
+        shape |= {"lateral": self.lateral, "adapts": self.adapts}
+        if (view := self.view).moves:
+            shape["view"] = repr((view.sensor, view.flip_x, view.flip_y, view.region, view.binning, self.merges))
+        return shape
+
+    @property
+    def sensor_size(self) -> Size:
+        return self.sensor or (self.width, self.height)
+
+    @property
+    def view(self) -> View:
+        return self.view_of(self.sensor_size)
+
+    @property
+    def network(self) -> Self:
+        """The same network, for events that have been through the view already."""
+        return replace(self, sensor=None, **WHOLE_VIEW)
+
+    @property
+    def merges(self) -> bool:
+        """Whether events that are binned into one pixel at one moment have the effect of a single one."""
+        return self.binning > 1 and not self.pixel_bits and self.dead_ticks > 0
 
     @property
     def x(self) -> Axis:
@@ -178,6 +216,9 @@ class Config:
     def count_bits(self) -> int:
         """Room for every pixel of a bin to spike four times in a frame."""
         return (4 * self.bin_px * self.stride).bit_length()
+
+
+NETWORK_FIELDS = [parameter for parameter in fields(Config) if parameter.metadata]  # all but the view's
 
 
 def checked(name: str, value: Any) -> Any:

@@ -9,12 +9,22 @@ import tomli_w
 
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.presets import overridden, preset
 
 FORMAT_VERSION = 2
 
 
 def to_toml(config: Config) -> str:
-    return tomli_w.dumps({"format_version": FORMAT_VERSION} | asdict(config))
+    """A file's `width` and `height` are the sensor's, so that its view can be edited."""
+    width, height = config.sensor_size
+    rest = {name: value for name, value in asdict(config).items() if name not in ("sensor", "width", "height")}
+    stated = {name: value for name, value in rest.items() if value is not None}
+    return tomli_w.dumps({"format_version": FORMAT_VERSION, "width": width, "height": height} | stated)
+
+
+def load_config(path: Path | str, **parameters: Any) -> Config:
+    """What `--config` gives, under any other `parameters`."""
+    return preset(**overridden(read_parameters(Path(path)), parameters))
 
 
 def read_parameters(path: Path) -> dict[str, Any]:
@@ -27,6 +37,8 @@ def read_parameters(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not valid TOML: {error}") from None
     if not parameters:
         raise UserError(f"{path} sets no parameters")
+    if "sensor" in parameters:
+        raise UserError(f"{path} sets sensor; give its size as width and height")
     version = parameters.pop("format_version", 1)
     if version not in range(1, FORMAT_VERSION + 1):
         raise UserError(f"{path} has format_version = {version!r}; this release reads 1 to {FORMAT_VERSION}")

@@ -7,6 +7,7 @@ from typing import Any
 
 from snn_rpn_model.spec.config import Config, checked
 from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec.view import overlaid
 
 SHORT_FRAME_MS, LONG_FRAME_MS = 30, 200
 LEAST_WINDOW = 5  # a smaller one sees too little of even a tiny object
@@ -15,7 +16,7 @@ LEAST_SPIKES, LEAST_TRAVEL_PX, LEAST_CLUTTER_RATE = 2, 2, 0.004
 MOST_DEVIATIONS = 6
 LEAST_ZOOM = 0.28  # noise would reach a `min_spikes` that shrank further
 SPECK_PX = 6  # up to this size, an object is only its spikes of the moment
-SCENE = ("width", "height", "frame_ms", "object_px")  # what a preset starts from
+SCENE = ("frame_ms", "object_px")  # what a preset starts from
 _LAYER = ("stride", "bin_px", "threshold", "clutter_rate")
 FOLLOWERS = {
     "window": _LAYER,
@@ -97,7 +98,7 @@ def overridden(stored: dict[str, Any], options: dict[str, Any]) -> dict[str, Any
     if stored.get("deviations") == 0:  # only `default`'s followers are known, and they need the background
         if options.get("object_px", stored.get("object_px")) != stored.get("object_px"):
             raise UserError("a configuration with a fixed threshold does not follow object_px; set its window")
-        return stored | options
+        return overlaid(stored, options)
     changed = (name for name in FOLLOWERS if name in options and options[name] != stored.get(name, options[name]))
     outdated = {follower for name in changed for follower in FOLLOWERS[name]}
-    return {name: value for name, value in stored.items() if name not in outdated} | options
+    return overlaid({name: value for name, value in stored.items() if name not in outdated}, options)

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn.frames import Frame, Frames, Source
-from snn_rpn.recordings.reading import Region
 from snn_rpn.support.patches import PADDING, PATCH_PX
 from snn_rpn_model.records import select_records
 from snn_rpn_model.spec.config import MAX_SENSOR_SIDE, Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes, Events
+from snn_rpn_model.spec.view import Region
 
 MAX_PADDING = 4
 

@@ -18,12 +18,12 @@ from snn_rpn.boxes_file import FIELDS
 from snn_rpn.classifier.crops import Size, check_padding, checked_size, padded, patches_of, within
 from snn_rpn.frames import Frame, Frames, Source
 from snn_rpn.output import whole_folder
-from snn_rpn.recordings.reading import Region
 from snn_rpn.support.interrupts import safe_interrupts
 from snn_rpn.support.patches import PADDING, PATCH_PX
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes, Events
+from snn_rpn_model.spec.view import Region
 
 FORMATS = ("coco", "yolo", "patches")
 CLASS_NAME = "object"

@@ -1,6 +1,6 @@
 """The configuration that a command was given, and how it is fitted to a recording."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -9,12 +9,11 @@ from snn_rpn.recordings.reading import Reading
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.presets import preset
+from snn_rpn_model.spec.view import MIN_NETWORK_SIDE, WHOLE_VIEW, overlaid
 
 if TYPE_CHECKING:
     from snn_rpn.recordings.recording import Recording
     from snn_rpn_model.spec.formats import Boxes
-
-MIN_NETWORK_SIDE = 32
 
 
 @dataclass(frozen=True)
@@ -25,18 +24,11 @@ class ConfigChoice:
     parameters: dict[str, Any]
     sensor: tuple[int, int] | None  # as given by --sensor
     path: Path | None = None  # as given by --config
-
-    @property
-    def size(self) -> tuple[int, int] | None:
-        """The sensor's, if the options or the file set both sides."""
-        if not self.parameters.keys() >= {"width", "height"}:
-            return None
-        config = self.config()
-        return config.width, config.height
+    view_options: dict[str, Any] = field(default_factory=dict)  # as given by --bin, --roi, --mask and the flips
 
     def config(self, **fallbacks: Any) -> Config:
         """`fallbacks`, such as a recording's size, fill in what the user left open."""
-        return preset(self.preset, **fallbacks | self.parameters)
+        return preset(self.preset, **fallbacks | overlaid(self.parameters, self.view_options))
 
     def timed_as(self, boxes: "Boxes | None") -> "ConfigChoice":
         """With the frame period that these boxes show, unless the user gave one."""
@@ -46,18 +38,22 @@ class ConfigChoice:
         return replace(self, parameters={"frame_ms": frame_us / 1000} | self.parameters) if frame_us else self
 
     def open(self, path: Path, reading: Reading, stop: Event | None = None) -> "tuple[Recording, Config]":
-        """The recording, and the chosen configuration at its size."""
+        """The recording through the chosen view, and the network for its chunks. `Recording.fit` joins the two."""
         from snn_rpn.recordings.recording import Recording
 
-        configured = None if self.sensor else self.size
-        is_whole = reading.roi is None and reading.binning == 1
-        recording = Recording(path, replace(reading, sensor=self.sensor), configured if is_whole else None, stop)
-        width, height = (max(side, MIN_NETWORK_SIDE) for side in (recording.width, recording.height))
-        for name, side in (("width", width), ("height", height)):
-            if not self.sensor and self.parameters.get(name, side) != side:
+        stored = {name: value for name, value in self.parameters.items() if name in WHOLE_VIEW}
+        view = overlaid(stored, self.view_options | reading.view_parameters)
+        reading = replace(reading, sensor=self.sensor, **view)
+        # A file that says nothing of a view may have the size of the network that --roi or --bin makes.
+        may_be_networks = not stored and (reading.roi is not None or reading.binning > 1)
+        is_stated = self.parameters.keys() >= {"width", "height"} and not (self.sensor or may_be_networks)
+        recording = Recording(path, reading, self.config().sensor_size if is_stated else None, stop)
+        sensor, network = recording.view.sensor, recording.view.network_size
+        for name, whole, seen in zip(("width", "height"), sensor, network, strict=True):
+            fitting = (whole, seen if may_be_networks else max(whole, MIN_NETWORK_SIDE))
+            if not self.sensor and self.parameters.get(name, whole) not in fitting:
                 raise UserError(
                     f"the configuration has {name} = {self.parameters[name]}, but {recording.name} gives "
-                    f"{width}x{height} pixels; remove that line, or give --sensor WxH"
+                    f"{sensor[0]}x{sensor[1]} pixels; remove that line, or give --sensor WxH"
                 )
-        fitted = replace(self, parameters=self.parameters | {"width": width, "height": height})
-        return recording, fitted.config()
+        return recording, preset(self.preset, **self.parameters | view | {"sensor": sensor}).network

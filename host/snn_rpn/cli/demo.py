@@ -34,7 +34,8 @@ def run_demo(config: Config, folder: Path, bitstream: bool) -> None:
 
 
 def _simulate(config: Config, folder: Path) -> None:
-    scene = generate(SceneSpec(width=config.width, height=config.height, frame_ms=config.frame_ms, duration_s=SECONDS))
+    width, height = config.sensor_size
+    scene = generate(SceneSpec(width=width, height=height, frame_ms=config.frame_ms, duration_s=SECONDS))
     save_scene(scene, folder)
     print(f"Generated {SECONDS} s of traffic, {len(scene.events):,} events: {folder / 'scene.npz'}", flush=True)
 

@@ -13,7 +13,6 @@ from snn_rpn.backends import BackendFactory
 from snn_rpn.cli.choice import ConfigChoice
 from snn_rpn.detector import Detector
 from snn_rpn.recordings.reading import Reading
-from snn_rpn.recordings.recording import Recording
 from snn_rpn.support.errors import describe
 from snn_rpn.support.progress import chunks_with_progress
 from snn_rpn_model.spec.config import Config
@@ -35,15 +34,16 @@ class DetectionJob:
         self,
         path: Path,
         write: Callable[[Boxes], None],
-        chunks_of: Callable[[Recording], Iterable[Events]] = chunks_with_progress,
+        shows_progress: bool = True,
         stop: Event | None = None,
     ) -> Stats:
         """Writes a pipe's boxes frame by frame, and a file's only once it has been read without an error."""
         recording, config = self.choice.open(path, self.reading, stop)
-        origin_us = recording.origin_us(config.frame_us) if self.origin_us is None else self.origin_us
-        with Detector(config, self.backend, origin_us, recording.name) as detector:
-            for boxes in _boxes(detector, chunks_of(recording), recording.is_pipe):
-                write(recording.view.restore(boxes))
+        with Detector.of_recording(recording, config, self.backend, self.origin_us) as detector:
+            chunks = recording.whole_chunks()
+            chunks = chunks_with_progress(recording, chunks) if shows_progress else chunks
+            for boxes in _boxes(detector, chunks, recording.is_pipe):
+                write(boxes)
             stats = detector.stats
         both = {name: number + stats.get(name, 0) for name, number in recording.counts.items()}
         return stats | both | {"events": recording.counts["events"]}
@@ -64,7 +64,7 @@ class DetectionJob:
     def _attempt(self, path: Path, stop: Event) -> tuple[Path, Outcome]:
         parts: list[Boxes] = []
         try:
-            stats = self.run(path, parts.append, Recording.chunks, stop)
+            stats = self.run(path, parts.append, shows_progress=False, stop=stop)
         except (UserError, OSError) as error:
             return path, describe(error)
         return path, (np.concatenate(parts), stats)

@@ -1,7 +1,8 @@
 """Users' arrays become the one event type that the back ends take. The modules here make a stream of them sane."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +29,10 @@ ALIASES = {
 }
 
 
-def as_events(array: NDArray) -> Events:
-    """From a structured array with times in µs. Copies only where the layout differs."""
+def as_events(array: Any) -> Events:
+    """From a structured array or a table, with times in µs. Copies only where the layout differs."""
+    if is_table(array):
+        array = _structured(array)
     if not isinstance(array, np.ndarray) or not array.dtype.names or array.ndim != 1:
         raise UserError("events must be a one-dimensional structured array with the fields t (in µs), x and y")
     if array.dtype == EVENT:
@@ -42,6 +45,20 @@ def as_events(array: NDArray) -> Events:
     if unit is None and has_fractions(columns["t"]):
         raise UserError("t has fractions, but must be in whole µs: for seconds, give np.rint(t * 1e6)")
     return from_columns(columns, unit or "us")
+
+
+def is_table(events: Any) -> bool:
+    """A DataFrame, of pandas or Polars, or a dictionary of columns."""
+    return isinstance(events, Mapping) or hasattr(events, "columns")
+
+
+def _structured(table: Any) -> NDArray:
+    names = list(getattr(table, "columns", table))
+    wanted = [names[place] for place in find_columns([str(name) for name in names], ALIASES, "txy").values()]
+    columns = [np.asarray(table[name]) for name in wanted]
+    if len({column.shape for column in columns}) > 1:
+        raise UserError("the columns of the events differ in length")
+    return np.rec.fromarrays(columns, [(name, column.dtype) for name, column in zip(wanted, columns, strict=True)])
 
 
 def from_columns(columns: dict[str, NDArray], unit: str) -> Events:

@@ -14,6 +14,7 @@ JUMP_US = 100_000
 RESTART_US = 1_000_000  # a packet is never this late
 LONE_US = 10_000_000  # the first and last events have neighbours on one side only, so need a longer jump to be strays
 LONE_SPACINGS = 100  # and one this many times the usual spacing
+QUIET_START_US = 900_000_000  # frames count from the first event, so it is believed across a silence of this long
 WITNESSES = 4  # a jump is real once this many events have followed it
 WITNESS_US = 10_000  # for this long, which outlasts one corrupt time word of EVT 3.0
 MAX_HELD = 1 << 16
@@ -48,7 +49,7 @@ class Clock:
         """`is_steady` promises that each event follows the one before it within `JUMP_US`."""
         if len(self._held):
             events = join([self._held, events])
-        elif is_steady and _takes_as_they_are(events, self._state):
+        elif is_steady and _takes_as_they_are(events, self._state, self._wrap_us):
             return events
         repaired = np.empty_like(events)
         taken, kept = _repair(events, self._state, self._wrap_us, is_last, repaired)
@@ -69,12 +70,12 @@ class Clock:
 
 
 @njit(cache=True, nogil=True)
-def _takes_as_they_are(events: Events, states: np.ndarray) -> bool:
+def _takes_as_they_are(events: Events, states: np.ndarray, wrap_us: int) -> bool:
     """The fast path, for a steady chunk that goes on from the last one."""
     state = states[0]
     if state.offset or not len(events):
         return False
-    if not state.kept and not (-NEVER_US < events[0].t < NEVER_US and _judge_first(events, False) == _CONFIRMED):
+    if not state.kept and (not -NEVER_US < events[0].t < NEVER_US or _judge_first(events, wrap_us, False)):
         return False
     if state.kept and np.uint64(events[0].t - state.now) > JUMP_US:
         return False
@@ -100,7 +101,7 @@ def _repair(
         if not -NEVER_US < event.t < NEVER_US:
             strays = 1
         elif not state.kept:
-            strays = _judge_first(events[index:], is_last)
+            strays = _judge_first(events[index:], wrap_us, is_last)
             if strays == _CONFIRMED:
                 state.now = state.start = t
                 _begin(state, event)
@@ -135,7 +136,7 @@ def _is_replay(state: np.record, event: np.record) -> bool:
 
 
 @njit(cache=True)
-def _judge_first(events: Events, is_last: bool) -> int:
+def _judge_first(events: Events, wrap_us: int, is_last: bool) -> int:
     """1 if the first event of all is a stray."""
     if len(events) < WITNESSES + 1:
         return _CONFIRMED if is_last else _UNDECIDED
@@ -144,7 +145,9 @@ def _judge_first(events: Events, is_last: bool) -> int:
     for event in events[1 : WITNESSES + 1]:
         later += event.t >= t - JUMP_US
     spacing = abs(events[WITNESSES].t - events[1].t) // (WITNESSES - 1)
-    return int(later < WITNESSES // 2 or _is_lone(events[1].t - t, spacing))
+    silence_us = events[1].t - t
+    is_long = silence_us > min(QUIET_START_US, wrap_us // 2)  # past half of its range, a counter may have stepped back
+    return int(later < WITNESSES // 2 or (is_long and _is_lone(silence_us, spacing)))
 
 
 @njit(cache=True)

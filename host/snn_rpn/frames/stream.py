@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn.events import as_events, default_origin_us, join, whole_us
+from snn_rpn.events import as_events, default_origin_us, is_table, join, whole_us
 from snn_rpn.events.sanitiser import Sanitiser
 from snn_rpn.recordings.recording import Recording
-from snn_rpn.recordings.view import View
+from snn_rpn.recordings.view import EXCLUDED, View
 from snn_rpn.support.progress import chunks_with_progress
 from snn_rpn_model.pipeline import blocks_of
 from snn_rpn_model.spec.config import Config
@@ -62,26 +62,21 @@ class Stream:
     """Its events are sane, flipped and masked, and in the sensor's pixels. `network_view` leads on to the network's."""
 
     def __init__(self, source: Source, config: Config, origin_us: int | None) -> None:
-        self.config = config
         if origin_us is not None:
             origin_us = whole_us(origin_us, "the origin")
         if isinstance(source, Recording):
-            if source.width > config.width or source.height > config.height:
-                raise UserError(
-                    f"{source.name} gives {source.width}x{source.height} pixels, but the configuration has "
-                    f"{config.width}x{config.height}; give `preset` the recording's width and height"
-                )
+            config = source.fit(config)
             origin_us = source.origin_us(config.frame_us) if origin_us is None else origin_us
             self.name: str | None = source.name
-            self.view, chunks = source.view, chunks_with_progress(source, source.sensor_chunks())
+            chunks = chunks_with_progress(source, source.whole_chunks())
         else:
-            size = (config.width, config.height)
-            self.name, self.view, chunks = None, View(size, False, False, (0, 0, *size), (), 1), _chunks_of(source)
+            self.name, chunks = None, _chunks_of(source)
+        self.config, self.view = config.network, View.of(config.view)
         self.network_view = replace(self.view, flip_x=False, flip_y=False, masks=())
         self._sanitiser = Sanitiser(*self.view.sensor, origin_us=origin_us)
         sane = filter(len, self._sanitiser.clean(block for chunk in chunks for block in blocks_of(chunk)))
         first = list(itertools.islice(sane, 1))
-        self._chunks = itertools.chain(first, sane)
+        self._chunks = self._selected(itertools.chain(first, sane))
         first_us = first[0]["t"][0] if first else 0
         self.origin_us = default_origin_us(first_us, config.frame_us) if origin_us is None else origin_us
 
@@ -102,8 +97,18 @@ class Stream:
         for warning in self._sanitiser.warnings:
             log.warning(warning)
 
+    def _selected(self, chunks: Iterable[Events]) -> Iterator[Events]:
+        excluded = 0
+        for chunk in chunks:
+            selected = self.view.select(chunk)
+            excluded += len(chunk) - len(selected)
+            if len(selected):
+                yield selected
+        if excluded:
+            log.warning(f"{f'{self.name}: ' if self.name else ''}{EXCLUDED}: {excluded:,}")
+
 
 def _chunks_of(source: Events | Iterable[Events]) -> Iterator[Events]:
     if isinstance(source, str | Path) or not isinstance(source, Iterable):
         raise UserError("the source must be events, chunks of events, or what `open_recording` gives")
-    return map(as_events, [source] if isinstance(source, np.ndarray) else source)
+    return map(as_events, [source] if isinstance(source, np.ndarray) or is_table(source) else source)

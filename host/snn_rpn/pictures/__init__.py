@@ -108,7 +108,7 @@ def _prepare(
     if explain and boxes is None:
         pairs = ((frame._replace(boxes=insight.boxes), insight) for frame, insight in pairs if insight)
     shots = shots_of(pairs, config.frame_us)
-    painter = Explainer(view, config, overlay) if explain else Painter(view.region, overlay)
+    painter = Explainer(view, frames.stream.config, overlay) if explain else Painter(view.region, overlay)
     return painter, with_counts(shots, counter) if counter else shots
 
 

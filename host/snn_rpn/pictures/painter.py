@@ -7,7 +7,7 @@ from snn_rpn.pictures.palette import GREY, MARGIN, WHITE
 from snn_rpn.pictures.panel import Zoom
 from snn_rpn.pictures.sheet import caption, clock, new_sheet
 from snn_rpn.pictures.shots import Shot
-from snn_rpn.recordings.reading import Region
+from snn_rpn_model.spec.view import Region
 
 LEAST_PANEL_PX = 640
 LEAST_CAPTION_PX = 420

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from snn_rpn.pictures.lettering import lettering, line_px
-from snn_rpn.recordings.reading import Region
+from snn_rpn_model.spec.view import Region
 
 LEAST_FONT_PX = 14
 FREE, BOXED, TAGGED = range(3)

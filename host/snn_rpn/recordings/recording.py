@@ -2,9 +2,10 @@
 
 import itertools
 import logging
+import os
 import sys
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from dataclasses import replace
@@ -22,12 +23,14 @@ from snn_rpn.recordings.readers import open_source
 from snn_rpn.recordings.readers.source import CHUNK_EVENTS, Request, Source
 from snn_rpn.recordings.reading import Reading
 from snn_rpn.recordings.sensor_size import SensorSize
-from snn_rpn.recordings.view import View
+from snn_rpn.recordings.view import EXCLUDED, View
 from snn_rpn.support.errors import naming
 from snn_rpn.support.progress import chunks_with_progress
 from snn_rpn_model.pipeline import run_stages
+from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT, Events
+from snn_rpn_model.spec.view import ViewOptions, overlaid
 
 STANDARD_INPUT = Path("-")
 PEEK_BYTES = 1 << 16
@@ -39,7 +42,7 @@ class Recording:
     """`width` and `height` are those of the events that it gives. Its warnings go to `logging`, each once.
 
     `default_sensor` is the size to assume where neither `reading` nor the file has one. Another thread may set
-    `stop`, and then reading raises `CancelledError`.
+    `stop`, and then reading raises `CancelledError`. A file's recording may be read in a forked process, or pickled.
     """
 
     def __init__(
@@ -51,19 +54,36 @@ class Recording:
         self.counts: dict[str, int] = {}  # of the latest pass: the sanitiser's, and `excluded` by the options
         self.share_read: float | None = None
         self._path, self._reading, self._stop = path, reading, stop
+        self._process = os.getpid()  # that opened the file
         self._raw_chunks: Iterator[Events] | None = self._open()
         with naming(self.name):
             next(self._raw_chunks)
             sensor = self._settle_sensor(default_sensor)
-            flips = (reading.flip_x != self._source.x_from_right, reading.flip_y != self._source.y_from_bottom)
-            self.view = View(sensor, *flips, reading.roi or (0, 0, *sensor), reading.masks, reading.binning)
+            self.view = View.of(reading.view_of(sensor))
+        # Some formats count from the right or from the bottom.
+        stored = ViewOptions(flip_x=self._source.x_from_right, flip_y=self._source.y_from_bottom)
+        self._upright, self._wrap_us = View.of(stored.view_of(sensor)), self._source.wrap_us
         self.format = self._source.format
         self.width, self.height = self.view.size
         self._first_us: int | None = None
-        self._started: Iterator[tuple[Events, Events]] | None = None
+        self._started: Iterator[Events] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | dict.fromkeys(("_source", "_raw_chunks", "_started", "_stop"))
+
+    def fit(self, config: Config) -> Config:
+        """The configuration at this sensor's size, with the recording's options over any view of its own."""
+        stored, sensor = config.view_parameters, self.view.sensor
+        if stored and config.sensor_size != sensor:
+            raise UserError(
+                "the configuration's view is of a {}x{} sensor, ".format(*config.sensor_size)
+                + f"but {self.name} has {sensor[0]}x{sensor[1]} pixels; if that is wrong, open it with `sensor`"
+            )
+        return replace(config, sensor=sensor, **overlaid(stored, self._reading.view_parameters))
 
     def origin_us(self, frame_us: int) -> int:
         """Where frame 1 starts by default. A time range, a region or a mask does not move it."""
+        self._forget_inherited_file()
         if self._first_us is None and self._started is None:
             chunks = self._one_pass()
             self._started = itertools.chain(list(itertools.islice(chunks, 1)), chunks)
@@ -71,11 +91,17 @@ class Recording:
 
     def chunks(self) -> Iterator[Events]:
         """From the start, each time."""
-        return (seen for _, seen in self._next_pass())
+        return self._seen_chunks(self.view.apply)
 
     def sensor_chunks(self) -> Iterator[Events]:
         """The same events, but in the pixels of the whole flipped sensor, where `view.restore` puts boxes."""
-        return (self.view.select(raw) for raw, _ in self._next_pass())
+        return self._seen_chunks(self.view.select)
+
+    def whole_chunks(self) -> Iterator[Events]:
+        """The events from the start time to the stop time before any view, for a configuration from `fit`."""
+        self._forget_inherited_file()
+        chunks, self._started = self._started or self._one_pass(), None
+        return chunks
 
     def read(self) -> Events:
         return join(self.chunks())
@@ -138,6 +164,8 @@ class Recording:
                 spool.write(chunk.view(np.uint8).data)
 
         run_stages(chunks_with_progress(self, self._take_raw_chunks()), [take])
+        if spool:
+            spool.flush()  # or a forked process would write the rest again
         self._raw_chunks = self._replay(spool, size.events) if spool else None
         width, height = size.estimate()
         if size.events:
@@ -153,21 +181,31 @@ class Recording:
                 self.share_read = (start + len(chunk)) / count
                 yield chunk
 
-    def _next_pass(self) -> Iterator[tuple[Events, Events]]:
-        chunks, self._started = self._started or self._one_pass(), None
-        return chunks
+    def _forget_inherited_file(self) -> None:
+        """After a fork, an open file's offset is shared with the other processes."""
+        if self._process != os.getpid() and not self.is_pipe:
+            self._process, self._raw_chunks, self._started = os.getpid(), None, None
 
-    def _one_pass(self) -> Iterator[tuple[Events, Events]]:
-        """Each chunk as the sensor gave it, and as the network sees it."""
-        sanitiser = Sanitiser(*self.view.sensor, self._source.wrap_us)
+    def _seen_chunks(self, see: Callable[[Events], Events]) -> Iterator[Events]:
+        excluded = 0
+        for chunk in self.whole_chunks():
+            seen = see(chunk)
+            excluded += len(chunk) - len(seen)
+            if len(seen):
+                yield seen
+        self.counts["excluded"] += excluded
+        if excluded:
+            self._warn(f"{EXCLUDED}: {excluded:,}")
+
+    def _one_pass(self) -> Iterator[Events]:
+        sanitiser = Sanitiser(*self.view.sensor, self._wrap_us)
         reached = given = 0
         with naming(self.name):
             for chunk in filter(len, sanitiser.clean(self._take_raw_chunks())):
                 start, stop = self._time_range(chunk)
-                seen = self.view.apply(chunk[start:stop])
-                reached, given = reached + stop, given + len(seen)
-                if len(seen):
-                    yield chunk[start:stop], seen
+                reached, given = reached + stop, given + stop - start
+                if start < stop:
+                    yield self._upright.apply(chunk[start:stop])
                 if stop < len(chunk):
                     self._warn(f"the events from {self._reading.stop_s:g} s on are not read")
                     break
@@ -175,7 +213,7 @@ class Recording:
         for warning in sanitiser.warnings:
             self._warn(warning)
         if reached > given:
-            self._warn(f"events left out by the start time, the region or the masks: {reached - given:,}")
+            self._warn(f"events left out by the start time: {reached - given:,}")
         if not reached:
             self._warn("there are no events")
 

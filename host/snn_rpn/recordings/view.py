@@ -1,47 +1,30 @@
-"""The part of a sensor that the network sees: flipped, then masked and cropped, then binned."""
+"""Takes events through a view, and boxes and labels between the sensor's pixels and the network's."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn.recordings.reading import Region
 from snn_rpn_model.compiling import njit
-from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.spec import view as spec
 from snn_rpn_model.spec.formats import Boxes, Events, Labels
+from snn_rpn_model.spec.view import Region
 
+EXCLUDED = "events left out by the region or the masks"
 _UNSEEN = 2**32 - 1
 
 
 @dataclass(frozen=True)
-class View:
-    """`region` and `masks` are in pixels of the flipped sensor."""
-
-    sensor: tuple[int, int]
-    flip_x: bool
-    flip_y: bool
-    region: Region
-    masks: tuple[Region, ...]
-    binning: int
-
-    def __post_init__(self) -> None:
-        width, height = self.sensor
-        x, y, w, h = self.region
-        if x + w > width or y + h > height:
-            raise UserError(f"--roi {x},{y},{w},{h} reaches past the {width}x{height} sensor")
-        for x, y, w, h in self.masks:
-            if x >= width or y >= height:
-                raise UserError(f"--mask {x},{y},{w},{h} lies outside the {width}x{height} sensor")
-
-    @property
-    def size(self) -> tuple[int, int]:
-        _, _, w, h = self.region
-        return -(-w // self.binning), -(-h // self.binning)
+class View(spec.View):
+    @classmethod
+    def of(cls, view: spec.View) -> Self:
+        return cls(**asdict(view))
 
     def apply(self, events: Events) -> Events:
         """`events` lie inside the sensor."""
-        if self.size == self.sensor and not (self.flip_x or self.flip_y or self.masks):
+        if self.is_whole:
             return events
         return _project(events, self._places, np.uint64(self.sensor[0]))
 
@@ -53,6 +36,8 @@ class View:
 
     def restore(self, boxes: Boxes) -> Boxes:
         """From the network's pixels to the sensor's. Those are of the flipped sensor, so a flip changes no sign."""
+        if not self.resizes:
+            return boxes
         boxes = boxes.copy()
         for velocity in {"vx", "vy"}.intersection(boxes.dtype.names or ()):
             boxes[velocity] = (boxes[velocity] * self.binning).round(6)  # or 3 times 0.1 is written with 17 digits

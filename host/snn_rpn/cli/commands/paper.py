@@ -61,6 +61,8 @@ def _scenes(ignore_above: int, choice: ConfigChoice) -> "list[Subject]":
     from snn_rpn_model.scene import TABLE_I, generate
 
     config = choice.config()
+    if config.view_parameters:
+        raise UserError("flips, regions, masks and binning apply to a recording, but none is given")
     subjects = []
     for name, spec in tqdm(TABLE_I.items(), desc="Generating scenes", unit="scene"):
         scene = generate(replace(spec, width=config.width, height=config.height, frame_ms=config.frame_ms))

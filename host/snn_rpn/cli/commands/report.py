@@ -61,7 +61,7 @@ def command(
         report.mean_shift_section(config, memories, mean_shift_ops),
     ]
     if all_boards:
-        builds += map(board_report.read_build, _build_every_board(choice, config))
+        builds += map(board_report.read_build, _build_every_board(choice, recording.fit(config) if path else config))
     if builds:
         sections.append(board_report.boards_section(builds))
     if plot:

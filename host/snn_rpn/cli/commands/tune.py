@@ -80,7 +80,7 @@ def command(
             for name in boxes
         }
         carries_over = clip.merit(boxes["tuned"], held_out=True) >= clip.merit(boxes["start"], held_out=True) - CHANCE
-        draft.write_text(to_toml(tuned if carries_over else start), encoding="utf-8")
+        draft.write_text(to_toml(recording.fit(tuned if carries_over else start)), encoding="utf-8")
 
     rows = [[name, *(f"{value:.3f}" for value in values)] for name, values in figures.items()]
     click.echo(text_table([["F1 at IoU", *map(str, overlaps), *["HOTA"] * with_hota], *rows]))

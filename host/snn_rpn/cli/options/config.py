@@ -42,7 +42,7 @@ def _assignment(text: str) -> tuple[str, Any]:
     for number in (int, float):
         with suppress(ValueError):
             return name, number(value)
-    return name, value
+    return name, {"true": True, "false": False}.get(value.lower(), value)
 
 
 def config_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from snn_rpn.recordings.reading import Region
+from snn_rpn_model.spec.view import Region
 
 LINE_SHARE = 0.4  # of its pixels, beyond that of the lines nearby
 NEARBY_LINES = 8
