@@ -1,5 +1,6 @@
 import os
 import signal
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -38,3 +39,18 @@ def load_clip(shared):
             return as_events(clip["events"]), {"width": int(clip["width"]), "height": int(clip["height"])}
 
     return load
+
+
+@pytest.fixture(scope="session")
+def exported(tmp_path_factory):
+    """Gives the folder that `snn-rpn export` wrote for one of `exports.OPTIONS`."""
+    from exports import OPTIONS, export
+
+    @cache
+    def folder(kind):
+        path = tmp_path_factory.mktemp(kind) / "my [ip] $1"
+        result = export(*OPTIONS[kind].split(), "-o", path)
+        assert result.exit_code == 0 and not result.stdout, result.stderr
+        return path
+
+    return folder

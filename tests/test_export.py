@@ -2,77 +2,27 @@
 
 import re
 import shutil
-import subprocess
-import sys
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
+from exports import OPTIONS, TINY, compile_c, config_of, example_program, export, needs, rtl, shell
 from snn_rpn import preset
-from snn_rpn.cli import main
 from snn_rpn.export import Ip
-from snn_rpn.export.folder import render
+from snn_rpn.export.folder import c_files
+from snn_rpn.export.rendering import render
 from snn_rpn_boards.tools import run_tool
 from snn_rpn_hdl.axi.wrapper import AxiWrapper
 from snn_rpn_model.spec.axi import AXI_REGISTERS, InputPort
-from snn_rpn_model.spec.config_file import read_parameters
+from snn_rpn_model.spec.background import GRADE_BITS
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
 from snn_rpn_model.spec.words import InputEncoder, Kind
 from snn_rpn_sim import runner, simulators
 
-SETTINGS = "stamp_bits=5 dead_time_ms=3 tau_g_ms=9 threshold=1.3 min_spikes=4 min_density=0"
-TINY = f"--name top --sensor 36x32 --frame-ms 5.003 {' '.join(f'--set {each}' for each in SETTINGS.split())}"
-OPTIONS = {
-    "events": TINY,
-    "evt2": f"{TINY} --input evt2",
-    "softcore": f"{TINY} --clustering softcore",
-    "default": "",
-    "paper": "--preset paper --set lateral_weight=0.5 --set engines=2 --input evt2 --name left",
-}
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
-
-
-def export(*arguments):
-    return CliRunner().invoke(main, ["export", *map(str, arguments)], catch_exceptions=False)
-
-
-@pytest.fixture(scope="session")
-def exported(tmp_path_factory):
-    @cache
-    def folder(kind):
-        path = tmp_path_factory.mktemp(kind) / "my [ip] $1"
-        result = export(*OPTIONS[kind].split(), "-o", path)
-        assert result.exit_code == 0 and not result.stdout, result.stderr
-        return path
-
-    return folder
-
-
-def rtl(folder):
-    (path,) = (folder / "rtl").glob("*.v")
-    return path
-
-
-def config_of(folder):
-    return preset(**read_parameters(folder / "config.toml"))
-
-
-def shell(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
-
-
-def compile_c(folder, *arguments):
-    strict = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
-    result = shell(sys.executable, "-m", "ziglang", "cc", *strict, *arguments, "-o", "program", cwd=folder)
-    assert result.returncode == 0, result.stderr
-    return folder / "program"
+ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("simulator", ["icarus", "verilator"])
@@ -105,9 +55,33 @@ def test_every_module_starts_with_the_tops_name(exported, kind):
     assert others and all(re.fullmatch(rf"{top}_\w+", name) for name in others)
 
 
+@pytest.mark.parametrize("kind", ["softcore", "default", "paper"])
+def test_the_top_comes_first_with_its_ports_in_groups_and_memories_say_what_they_hold(exported, kind):
+    path = rtl(exported(kind))
+    verilog = path.read_text()
+    top, ports = re.search(r"^module (\w+) \((.*?)^\);", verilog, re.MULTILINE | re.DOTALL).groups()
+    groups = [re.findall(r"put +\w+ +\S* +([a-z]+_[a-z]+|\w+)", group) for group in ports.split("\n  // ")[1:]]
+    assert top == path.stem and verilog.index("\nmodule ") == verilog.index(f"\nmodule {top} ")
+    assert [set(group) for group in groups[:4]] == [{"aclk", "aresetn"}, {"s_axis"}, {"m_axis"}, {"s_axi"}]
+    memories = re.findall(r"reg \S+ (\S+) \[\d+:0\];", verilog)
+    assert len(set(memories)) == len(memories) and "uninitialised" not in verilog
+    assert {"convolution_neurons0", "decay0"} <= set(memories)
+
+
+@pytest.mark.parametrize("kind", ["softcore", "default"])
+def test_the_licence_goes_with_the_files(exported, kind):
+    folder = exported(kind)
+    assert (folder / "LICENSE.snn-rpn").read_text() == (ROOT / "LICENSE").read_text()
+    data = {".mem", ".csv", ".toml", ".json", ".snn-rpn", ".VexRiscv", ""}
+    for path in folder.rglob("*"):
+        assert path.suffix in data or "SPDX-License-Identifier: BSD-2-Clause" in path.read_text()[:60], path
+    notices = [path.name for path in sorted(folder.glob("rtl/*")) if "Spinal HDL contributors" in path.read_text()]
+    assert notices == (["LICENSE.VexRiscv", "top.v"] if kind == "softcore" else [])
+
+
 def test_only_the_tables_have_initial_values(exported):
     config, verilog = preset(), rtl(exported("default")).read_text()
-    assert len(re.findall(r"\[\d+\] = \d+'", verilog)) == config.engines * config.horizon_ticks
+    assert len(re.findall(r"\[\d+\] = \d+'", verilog)) == config.engines * (config.horizon_ticks + 2**GRADE_BITS)
 
 
 def test_no_input_reaches_an_output_without_a_register(exported, tmp_path):
@@ -125,7 +99,7 @@ def test_no_input_reaches_an_output_without_a_register(exported, tmp_path):
         ("softcore", "testbench/top_tb.v", "^", "", "PASS"),
         ("events", "testbench/output.mem", "^0", "1", "FAIL: wrong output"),
         ("events", "testbench/output.mem", r"\w+\n$", "", "FAIL: the .mem files"),
-        ("events", "rtl/top.v", "_ <= uninitialised", "_ <= ~uninitialised", "FAIL: wrong output"),
+        ("events", "rtl/top.v", "_ <= convolution_neurons", "_ <= ~convolution_neurons", "FAIL: wrong output"),
     ],
 )
 def test_the_testbench_passes_and_can_fail(exported, tmp_path, kind, file, old, new, verdict):
@@ -140,11 +114,28 @@ def test_the_testbench_passes_and_can_fail(exported, tmp_path, kind, file, old, 
 @pytest.mark.parametrize("kind", ["default", "paper", "softcore"])
 def test_the_c_example_turns_packets_into_the_models_boxes(exported, kind):
     folder = exported(kind)
-    sources = [path.relative_to(folder) for path in folder.glob("c/**/*.c")]
     boxes = (folder / "testbench/boxes.csv").read_text()
-    result = shell(compile_c(folder, "-std=c99", *sources), input=(folder / "testbench/output.mem").read_text())
+    result = shell(example_program(folder), input=(folder / "testbench/output.mem").read_text())
     assert (result.returncode, result.stdout) == (0, boxes)
     assert boxes.count("\n") > 3
+
+
+@pytest.mark.parametrize("kind", ["default", "softcore"])
+def test_the_c_example_refuses_a_packet_of_a_wrong_length(exported, kind):
+    words = (exported(kind) / "testbench/output.mem").read_text().splitlines(keepends=True)
+    faults = {"whole records": words[1:], "cut short": words[:-1], "longer": ["0\n"] * 10_000, "hex": ["t,x,y\n"]}
+    for cause, lines in faults.items():
+        result = shell(example_program(exported(kind)), input="".join(lines))
+        assert result.returncode == 1 and cause in result.stderr
+
+
+@pytest.mark.parametrize("clustering", ["host", "softcore"])
+@pytest.mark.parametrize("name", ["snn", "snn_clustering", "snn_index", "print"])
+def test_the_c_compiles_under_a_name_that_it_uses_itself(tmp_path, name, clustering):
+    (tmp_path / "clustering").mkdir()
+    for file, text in c_files(Ip(preset(), name, clustering=clustering)).items():
+        (tmp_path / file).write_text(text)
+    compile_c(tmp_path, "-std=c99", "-c", "example.c")
 
 
 DRIVER = r"""
@@ -201,7 +192,7 @@ def test_the_identity_names_the_layout_of_the_records(exported, kind, identity):
 
 def test_the_manual_holds_the_register_table():
     tables = render("registers.md", Ip(preset(), clustering="softcore")).partition("\n\n")[2]
-    assert tables in (Path(__file__).parents[1] / "docs/ip.md").read_text(encoding="utf-8")
+    assert tables in (ROOT / "docs/ip.md").read_text(encoding="utf-8")
 
 
 def test_exporting_again_from_the_saved_configuration_gives_the_same_ip_and_keeps_other_files(exported, tmp_path):
@@ -211,12 +202,44 @@ def test_exporting_again_from_the_saved_configuration_gives_the_same_ip_and_keep
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
+@pytest.fixture
+def quick_verilog(monkeypatch):
+    monkeypatch.setattr("snn_rpn.export.folder.verilog", lambda ip: f"// {ip}\n")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_an_export_replaces_an_earlier_one(tmp_path, quick_verilog):
+    for options in ["--name left", "--name right", "--name left --frame-ms 7"]:
+        assert export(*TINY.split(), *options.split(), "-o", tmp_path).exit_code == 0
+    assert config_of(tmp_path).frame_ms == 7
+    assert sorted(path.name for path in tmp_path.glob("rtl/*")) == ["left.v", "right.v"]
+
+
+@pytest.mark.parametrize("after_an_export", [False, True])
+@pytest.mark.parametrize("name", ["README.md", "config.toml", "c/example.c", "rtl/top.v"])
+def test_an_export_never_replaces_what_somebody_else_wrote(tmp_path, quick_verilog, name, after_an_export):
+    if after_an_export:
+        export(*TINY.split(), "-o", tmp_path)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    before = contents(tmp_path)
+    result = export(*TINY.split(), "--frame-ms", "7", "-o", tmp_path)
+    assert result.exit_code == 1 and str(tmp_path / name) in result.stderr
+    assert contents(tmp_path) == before
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         ("--name 2d -o ip", "must be a-z"),
         ("--name a;b -o ip", "must be a-z"),
         ("--name event --sensor 32x32 -o ip", "keyword"),
+        ("--name aclk -o ip", "a port"),
+        ("--input evt3 --halves legacy -o ip", "only EVT 2.1"),
+        ("--fifo 100 -o ip", "power of two"),
         ("--sensor 9x9 -o ip", "outside its range"),
         ("-o config.toml", "is a file"),
         ("--config config.toml -o .", "is also an input"),

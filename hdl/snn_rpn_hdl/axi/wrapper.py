@@ -45,7 +45,8 @@ class AxiWrapper(wiring.Component):
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         # One clock. `inner` is what a stop resets too: all but the register port and the words on their way out.
-        m.domains.sync, m.domains.inner = outer, inner = ClockDomain("sync"), ClockDomain("inner")
+        outer, inner = ClockDomain("sync", local=True), ClockDomain("inner", local=True)
+        m.domains += [outer, inner]
         inside = DomainRenamer("inner")
         m.submodules.lite = lite = LiteBridge()
         m.submodules.control = control = Control(self._config, self._port)

@@ -1,9 +1,13 @@
+# amaranth: UnusedElaboratable=no
 """What is being exported."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from snn_rpn_model.spec.axi import AXI_REGISTERS
+from snn_rpn.export.ports import Port, describe_ports
+from snn_rpn_boards.cores import make_core
+from snn_rpn_hdl.axi.wrapper import AxiWrapper
+from snn_rpn_model.spec.axi import InputPort
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.registers import REGISTERS, Register, register_writes
@@ -12,24 +16,35 @@ from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, core_registers, soft
 
 @dataclass(frozen=True)
 class Ip:
+    """`name` is the top module's. `clustering` is "host" for proposals, or "softcore" for boxes."""
+
     config: Config
     name: str = "snn_rpn"
-    input_format: str = "events"
+    port: InputPort = field(default_factory=InputPort)
     clustering: str = "host"
 
     def __post_init__(self) -> None:
         # What Verilog, C, Vivado's catalog and every file system all accept.
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", self.name):
             raise UserError(f"the name {self.name!r} must be a-z, then up to 39 of a-z, 0-9 and _")
+        if self.clustering not in ("host", "softcore"):
+            raise UserError(f"the clustering {self.clustering!r} is not host or softcore")
 
     @property
     def sends_boxes(self) -> bool:
         return self.clustering == "softcore"
 
+    def wrapper(self) -> AxiWrapper:
+        return AxiWrapper(self.config, self.port, make_core(self.config, self.clustering))
+
+    @property
+    def ports(self) -> list[Port]:
+        return describe_ports(AxiWrapper(self.config, self.port).signature)
+
     @property
     def registers(self) -> list[Register]:
         clustering = SOFTCORE_REGISTERS if self.sends_boxes else {}
-        return [*(core_registers(self.sends_boxes) | AXI_REGISTERS | clustering).values()]
+        return [*(core_registers(self.sends_boxes) | self.port.registers | clustering).values()]
 
     @property
     def identity(self) -> int:

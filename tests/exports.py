@@ -1,0 +1,60 @@
+"""Exports that several tests share, and the tools that they try them with."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from snn_rpn import preset
+from snn_rpn.cli import main
+from snn_rpn_model.spec.config_file import read_parameters
+
+SETTINGS = "stamp_bits=5 dead_time_ms=3 tau_g_ms=9 threshold=1.3 min_spikes=4 min_density=0"
+TINY = f"--name top --sensor 36x32 --frame-ms 5.003 {' '.join(f'--set {each}' for each in SETTINGS.split())}"
+OPTIONS = {
+    "events": TINY,
+    "evt2": f"{TINY} --input evt2",
+    "softcore": f"{TINY} --clustering softcore",
+    "default": "",
+    "paper": "--preset paper --set lateral_weight=0.5 --set engines=2 --input evt2 --name left",
+}
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def export(*arguments):
+    return CliRunner().invoke(main, ["export", *map(str, arguments)], catch_exceptions=False)
+
+
+def rtl(folder):
+    (path,) = (folder / "rtl").glob("*.v")
+    return path
+
+
+def config_of(folder):
+    return preset(**read_parameters(folder / "config.toml"))
+
+
+def memory_file(folder, name):
+    return [int(word, 16) for word in (folder / f"testbench/{name}.mem").read_text().split()]
+
+
+def shell(*command, timeout=600, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+
+
+def compile_c(folder, *arguments):
+    strict = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
+    result = shell(sys.executable, "-m", "ziglang", "cc", *strict, *arguments, "-o", "program", cwd=folder)
+    assert result.returncode == 0, result.stderr
+    return folder / "program"
+
+
+def example_program(folder):
+    if not (folder / "program").exists():
+        compile_c(folder, "-std=c99", *(path.relative_to(folder) for path in folder.glob("c/**/*.c")))
+    return folder / "program"
