@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from recordings import FRAME_MS, SIZE, make_events, moving_square, shifted, write
-from snn_rpn import UserError, box_events, box_patches, detect, open_recording, preset, write_dataset
+from snn_rpn import UserError, box_events, box_patches, detect, preset, write_dataset
 from snn_rpn.boxes_file import read_boxes
 from snn_rpn.cli import main
 from snn_rpn.labels import read_labels
