@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from snn_rpn import open_recording, preset
+from snn_rpn import open_recording
 from snn_rpn_model.encoders import make_encoder
 from snn_rpn_model.spec.axi import InputPort
-from snn_rpn_model.spec.config_file import read_parameters
+from snn_rpn_model.spec.config_file import load_config
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.spec.words import VECTOR_PIXELS
 from snn_rpn_sim.exported import ExportedIp
@@ -26,8 +26,9 @@ PORT = InputPort("evt21")
 
 def every_pixel(config):
     """Full, aligned vectors over the whole sensor in raster order, at time 0; and the number of events in each."""
-    events = np.zeros(config.width * config.height, EVENT)
-    events["y"], events["x"] = np.divmod(np.arange(len(events)), config.width)
+    width, height = config.sensor_size
+    events = np.zeros(width * height, EVENT)
+    events["y"], events["x"] = np.divmod(np.arange(len(events)), width)
     vectors = make_encoder(PORT).encode(events)[1:]  # without the time-high word
     return vectors, np.bitwise_count(vectors % 2**VECTOR_PIXELS)
 
@@ -95,7 +96,7 @@ parser.add_argument("recordings", type=Path, nargs="*")
 parser.add_argument("--seconds", type=float, default=0.2, help="of full vectors, at 100 MHz; 0 leaves them out")
 arguments = parser.parse_args()
 (verilog,) = arguments.folder.glob("rtl/*.v")
-config = preset(**read_parameters(arguments.folder / "config.toml"))
+config = load_config(arguments.folder / "config.toml")
 
 for path in arguments.recordings:
     with ExportedIp(verilog, config) as ip:

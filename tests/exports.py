@@ -7,9 +7,8 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from snn_rpn import preset
 from snn_rpn.cli import main
-from snn_rpn_model.spec.config_file import read_parameters
+from snn_rpn_model.spec.config_file import load_config
 
 SETTINGS = "stamp_bits=5 dead_time_ms=3 tau_g_ms=9 threshold=1.3 min_spikes=4 min_density=0"
 TINY = f"--name top --sensor 36x32 --frame-ms 5.003 {' '.join(f'--set {each}' for each in SETTINGS.split())}"
@@ -36,7 +35,7 @@ def rtl(folder):
 
 
 def config_of(folder):
-    return preset(**read_parameters(folder / "config.toml"))
+    return load_config(folder / "config.toml")
 
 
 def memory_file(folder, name):

@@ -1,5 +1,6 @@
 """`snn-rpn export`: every check runs on the files that the command wrote."""
 
+import io
 import re
 import shutil
 from functools import partial
@@ -9,17 +10,21 @@ import numpy as np
 import pytest
 
 from exports import OPTIONS, TINY, compile_c, config_of, example_program, export, needs, rtl, shell
-from snn_rpn import preset
+from snn_rpn import detect, preset
+from snn_rpn.boxes_file import BoxWriter
 from snn_rpn.export import Ip
 from snn_rpn.export.folder import c_files
 from snn_rpn.export.rendering import render
+from snn_rpn.recordings.view import View
 from snn_rpn_boards.tools import run_tool
 from snn_rpn_hdl.axi.wrapper import AxiWrapper
+from snn_rpn_model.network import Network
+from snn_rpn_model.scene import SceneSpec, generate
 from snn_rpn_model.spec.axi import AXI_REGISTERS, InputPort
 from snn_rpn_model.spec.background import GRADE_BITS
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
-from snn_rpn_model.spec.words import InputEncoder, Kind
+from snn_rpn_model.spec.words import InputEncoder, Kind, encode_proposals
 from snn_rpn_sim import runner, simulators
 
 ROOT = Path(__file__).parents[1]
@@ -129,13 +134,32 @@ def test_the_c_example_refuses_a_packet_of_a_wrong_length(exported, kind):
         assert result.returncode == 1 and cause in result.stderr
 
 
+def test_the_c_example_prints_in_the_sensors_pixels_what_detect_prints(tmp_path):
+    config = preset(roi=(7, 20, 200, 131), binning=3, flip_x=True, frame_ms=20.0)
+    events, text = generate(SceneSpec(duration_s=3)).events, io.StringIO()
+    events["t"] -= events["t"][0]
+    BoxWriter(text).write(boxes := detect(events, config))
+    network = Network(config.network, 0)
+    proposals = np.concatenate([network.feed(View.of(config.view).apply(events)), network.flush()])
+    lines = []
+    for frame in np.unique(proposals["frame"]):
+        lines += [*encode_proposals(config, proposals[proposals["frame"] == frame]).ravel(), 1 << 32 | int(frame)]
+    write_c(Ip(config), tmp_path)
+    assert shell(example_program(tmp_path), input="".join(f"{word:x}\n" for word in lines)).stdout == text.getvalue()
+    assert boxes["vx"].any() and (boxes["x"] + boxes["w"]).max() == 207
+
+
+def write_c(ip, folder):
+    (folder / "c/clustering").mkdir(parents=True)
+    for file, text in c_files(ip).items():
+        (folder / "c" / file).write_text(text)
+
+
 @pytest.mark.parametrize("clustering", ["host", "softcore"])
 @pytest.mark.parametrize("name", ["snn", "snn_clustering", "snn_index", "print"])
 def test_the_c_compiles_under_a_name_that_it_uses_itself(tmp_path, name, clustering):
-    (tmp_path / "clustering").mkdir()
-    for file, text in c_files(Ip(preset(), name, clustering=clustering)).items():
-        (tmp_path / file).write_text(text)
-    compile_c(tmp_path, "-std=c99", "-c", "example.c")
+    write_c(Ip(preset(binning=2), name, clustering=clustering), tmp_path)
+    compile_c(tmp_path, "-std=c99", "-c", "c/example.c")
 
 
 DRIVER = r"""

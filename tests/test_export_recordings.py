@@ -85,7 +85,11 @@ def test_the_words_as_bytes_and_as_hex_hold_the_recordings_events(dated_scene, t
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [("-o w.raw", "cannot be written as .raw"), ("--halves legacy -o w.bin", "only EVT 2.1")],
+    [
+        ("-o w.raw", "cannot be written as .raw"),
+        ("--halves legacy -o w.bin", "only EVT 2.1"),
+        ("--bin 2 -o w.bin", "give them to `export`"),
+    ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(dated_scene, tmp_path, monkeypatch, options, cause):
     monkeypatch.chdir(tmp_path)

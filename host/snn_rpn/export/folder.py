@@ -12,6 +12,7 @@ from snn_rpn.export.rendering import LICENCE, render
 from snn_rpn.export.rtl import verilog
 from snn_rpn.export.stimulus import two_objects
 from snn_rpn.output import keep_apart, own_files, require_folder, whole_file
+from snn_rpn.recordings.view import View
 from snn_rpn_boards.firmware import clustering_sources
 from snn_rpn_boards.netlist import cpu_licence
 from snn_rpn_model.spec.config_file import to_toml
@@ -82,5 +83,5 @@ def _as_detect_prints(ip: Ip, boxes: Boxes) -> str:
     """With frame 1 at time 0, as example.c takes it to be unless it is told."""
     boxes, text = boxes.copy(), io.StringIO()
     boxes["t_us"] = (boxes["frame"] - 1) * ip.config.frame_us
-    BoxWriter(text).write(boxes)
+    BoxWriter(text).write(View.of(ip.config.view).restore(boxes))
     return text.getvalue()

@@ -25,7 +25,7 @@ def render(template: str, ip: Ip, **values: Any) -> str:
     templates.filters["placed"] = _placed
     spec = {"axi": axi, "core": registers, "formats": formats, "softcore": softcore, "tables": tables, "words": words}
     names = {"name": ip.name, "NAME": ip.name.upper(), "version": version("snn-rpn")}
-    facts = {"licence": LICENCE, "clock_mhz": CLOCK_MHZ}
+    facts = {"licence": LICENCE, "clock_mhz": CLOCK_MHZ, "view": ip.config.view, "sensor": ip.config.sensor_size}
     return templates.get_template(f"{template}.j2").render(ip=ip, config=ip.config, **spec, **names, **facts, **values)
 
 

@@ -16,7 +16,7 @@ _IP_CLOCK_US = 2 ** INPUT_FIELDS["t"]
 
 
 class IpWords:
-    """The words, chunk by chunk. Plain words end with a flush, which a camera's formats cannot say.
+    """The words of the whole sensor, chunk by chunk. Plain words end with a flush, which a camera's cannot say.
 
     Stamps are the recording's own, unless the first does not fit the format. They then count from the start of frame 1,
     so that the IP's frames are still those of `detect`.
@@ -29,7 +29,7 @@ class IpWords:
 
     def __iter__(self) -> Iterator[NDArray[np.unsignedinteger]]:
         encoder, shift_us = make_encoder(self._port), None
-        for chunk in chunks_with_progress(self._recording):
+        for chunk in chunks_with_progress(self._recording, self._recording.whole_chunks()):
             if shift_us is None:
                 shift_us = self._start(int(chunk["t"][0]))
             if shift_us:

@@ -10,6 +10,7 @@ from snn_rpn.cli.options.input_port import halves_option, input_option
 from snn_rpn.cli.options.recording import recording_options
 from snn_rpn.output import keep_apart, require_suffix, whole_file
 from snn_rpn.recordings.reading import Reading
+from snn_rpn_model.spec.errors import UserError
 
 HEX_SUFFIXES = (".mem", ".hex", ".txt")
 
@@ -31,6 +32,8 @@ def command(path: Path, output: Path, input_format: str, halves: str, choice: Co
     from snn_rpn_model.spec.axi import InputPort
 
     port = InputPort(input_format, halves == "legacy")
+    if reading.view_parameters:
+        raise UserError("the IP itself applies --bin, --roi, --mask and the flips; give them to `export`")
     keep_apart([output], [path, choice.path])
     require_suffix(output, ".bin", *HEX_SUFFIXES)
     recording, config = choice.open(path, reading)

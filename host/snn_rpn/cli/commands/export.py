@@ -34,4 +34,5 @@ def command(
 
     port = InputPort(input_format, halves == "legacy", fifo_depth)
     export_ip(Ip(config, name, port, clustering), folder, inputs=[choice.path])
-    click.echo(f"Wrote {name} for a {config.width}x{config.height} sensor; see {folder / 'README.md'}", err=True)
+    width, height = config.sensor_size
+    click.echo(f"Wrote {name} for a {width}x{height} sensor; see {folder / 'README.md'}", err=True)
