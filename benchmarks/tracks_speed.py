@@ -20,8 +20,8 @@ RUNS = (
     f"count road.csv {EVERYTHING} --objects objects.csv",
     f"count - {LINE} < road.csv",
     "evaluate small.csv small.csv",
-    "evaluate road.csv road.csv",
-    "evaluate crowd.csv crowd.csv",
+    "evaluate road.csv road.txt",
+    "evaluate crowd.csv crowd.txt",
 )
 
 
@@ -37,13 +37,22 @@ def traffic(frames: int, at_a_time: int) -> Boxes:
     return boxes.ravel()
 
 
+def save_labels(boxes: Boxes, path: str) -> None:
+    """A few pixels off the boxes, and track by track, as MOTChallenge's are."""
+    rng, boxes = np.random.default_rng(1), boxes[np.argsort(boxes["id"], kind="stable")]
+    sides = [boxes[name] + rng.integers(-2, 4, len(boxes)) for name in "xywh"]
+    np.savetxt(path, np.column_stack([boxes["frame"], boxes["id"], *sides]), "%d,%d,%d,%d,%d,%d,1,-1,-1,-1")
+
+
 def main() -> None:
     road = traffic(200_000, 5)
-    files = {"small.csv": traffic(200, 5), "crowd.csv": traffic(1800, 300)}
+    files = {"small.csv": traffic(200, 5), "crowd.csv": traffic(18_000, 300)}
     with TemporaryDirectory() as folder, chdir(folder):
         for name, boxes in (files | {f"road.{suffix}": road for suffix in ("csv", "mot", "jsonl")}).items():
             with Path(name).open("w") as file:
                 BoxWriter(file, name.partition(".")[2]).write(boxes)
+        save_labels(road, "road.txt")
+        save_labels(files["crowd.csv"], "crowd.txt")
         for run in RUNS:
             output = subprocess.check_output([sys.executable, "-c", LAUNCHER, "sh", "-c", f"snn-rpn {run}"], text=True)
             seconds, kilobytes = map(float, output.split())

@@ -153,3 +153,9 @@ def test_evaluate_names_mistakes(boxes_path, tmp_path):
     assert "on one clock" in run("evaluate", boxes_path, array_labels(tmp_path), *wrong_clock).stderr
     (tmp_path / "gt.txt").write_text("1,1,1,1,5,5,0\n")
     assert "no labels" in run("evaluate", boxes_path, tmp_path / "gt.txt").stderr
+
+
+def test_boxes_without_times_serve_as_labels(boxes_path):
+    boxes_path.write_text("frame,x,y,w,h,score\n1,24,60,28,20,0.71\n")
+    result = run("evaluate", boxes_path, boxes_path, "--overlap", 0.99, "--json")
+    assert {row["f1"] for row in json.loads(result.stdout)} == {1}

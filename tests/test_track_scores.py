@@ -100,6 +100,26 @@ def test_memory_does_not_follow_all_the_pairs():
     assert peak < 3 * len(boxes) * 300  # bytes for each box and label of one frame
 
 
+def test_rows_that_wait_in_a_file_give_the_same_scores_in_memory_that_stays_flat(tmp_path, monkeypatch):
+    def scored(frames):
+        boxes, labels = crowd(objects=40, frames=frames, side=4000)
+        save(tmp_path, boxes, labels[np.argsort(labels["track"], kind="stable")])
+        tracemalloc.start()
+        rows = json.loads(evaluate(tmp_path, "--json", "--frames", "2-").stdout)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return rows, peak, len(boxes)
+
+    in_memory, _, _ = scored(300)
+    for name in ("by_frame.RUN_ROWS", "by_frame.HELD_ROWS", "by_frame.BLOCK_ROWS", "text_input.BLOCK_BYTES"):
+        monkeypatch.setattr(f"snn_rpn.support.{name}", 30_000 if "BYTES" in name else 2000)
+    monkeypatch.setattr("snn_rpn.evaluation.totals.LEAST_MERGED", 2000)
+    monkeypatch.setattr(pairs, "BLOCK_PAIRS", 100_000)
+    (rows, low, few), (_, high, many) = scored(300), scored(1200)
+    assert rows == [pytest.approx(row) for row in in_memory]
+    assert high - low < 20 * (many - few)  # a box and a label take over 100 bytes
+
+
 def test_the_table_and_the_json_gain_the_tracks(tmp_path):
     boxes, labels = crowd()
     save(tmp_path, boxes, labels)

@@ -4,7 +4,7 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from operator import itemgetter
 from pathlib import Path
@@ -61,11 +61,11 @@ def is_as_we_write(path: Path) -> bool:
 
 
 def stream_boxes(stream: io.BufferedReader, dtype: np.dtype = BOX, may_be_cut: bool = False) -> Iterator[Boxes]:
-    """In blocks, as soon as they arrive. With `may_be_cut`, a last line that is not whole is left out."""
+    """The fields of `dtype`, in blocks, as they arrive. With `may_be_cut`, a broken last line is left out."""
     texts = whole_lines(stream)
     start = next(texts, "")
     blocks = _json_blocks if re.match(JSON_START, start) else _table_blocks
-    for columns in blocks(itertools.chain([start], texts), may_be_cut):
+    for columns in blocks(itertools.chain([start], texts), dtype.names or (), may_be_cut):
         boxes = np.zeros(len(columns["frame"]), dtype)
         boxes["id"] = NO_ID
         for name, values in columns.items():
@@ -77,7 +77,7 @@ def stream_boxes(stream: io.BufferedReader, dtype: np.dtype = BOX, may_be_cut: b
         yield boxes
 
 
-def _table_blocks(texts: Iterator[str], may_be_cut: bool) -> Iterator[Columns]:
+def _table_blocks(texts: Iterator[str], wanted: Sequence[str], may_be_cut: bool) -> Iterator[Columns]:
     table = Table(texts, ALIASES, REQUIRED)
     unnamed, offset = table.unnamed_columns, first_pixel(table.header)
     if table.header:
@@ -86,11 +86,12 @@ def _table_blocks(texts: Iterator[str], may_be_cut: bool) -> Iterator[Columns]:
         raise UserError(f"there is no header, such as {','.join(FIELDS)}, and these are not MOTChallenge rows")
     else:
         table.warn_of_title()
-        wanted = MOT_PLACES | {"class": MOT_CLASS_PLACE}
-        places = {name: unnamed[place] for name, place in wanted.items() if place < len(unnamed)}
+        mot_places = MOT_PLACES | {"class": MOT_CLASS_PLACE}
+        places = {name: unnamed[place] for name, place in mot_places.items() if place < len(unnamed)}
+    places = {name: place for name, place in places.items() if name in wanted or (name == "class" and "vx" in wanted)}
     for block in table.blocks(list(places.values()), may_be_cut) if table.first_row else ():
         columns = dict(zip(places, block, strict=True))
-        columns = columns if table.header else _from_mot(columns)
+        columns = _from_mot(columns) if "class" in columns else columns
         yield {name: values - MOT_OFFSETS[name] for name, values in columns.items()} if offset else columns
 
 
@@ -103,7 +104,7 @@ def _from_mot(columns: Columns) -> Columns:
     return columns
 
 
-def _json_blocks(texts: Iterator[str], may_be_cut: bool) -> Iterator[Columns]:
+def _json_blocks(texts: Iterator[str], wanted: Sequence[str], may_be_cut: bool) -> Iterator[Columns]:
     """The first box shows which of the optional fields they all have."""
     names: list[str] = []
     first_number = 1
@@ -112,7 +113,7 @@ def _json_blocks(texts: Iterator[str], may_be_cut: bool) -> Iterator[Columns]:
         if may_be_cut and not text.endswith(("\n", "}")):
             return
         if filled := list(filter(str.strip, lines)):
-            names = names or [name for name in FIELDS if name in REQUIRED or f'"{name}"' in filled[0]]
+            names = names or [name for name in wanted if name in REQUIRED or f'"{name}"' in filled[0]]
             if (rows := _json_rows(filled, names)) is None:
                 index = next(n for n, line in enumerate(lines) if line.strip() and _json_rows([line], names) is None)
                 wanted = f"one JSON object with numbers for {', '.join(names)}"

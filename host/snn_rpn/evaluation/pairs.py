@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+from snn_rpn.support.by_frame import ByFrame, spans
+from snn_rpn_model.records import select_records
 from snn_rpn_model.spec.formats import Boxes, Labels
 
 BLOCK_PAIRS = 2**19  # that could meet, beyond those of one frame
+ROUNDING = 1e-12
+FRAME_PX = 2**33  # wider than any frame's boxes and labels, so that frames can lie side by side on one axis
 
 
 @dataclass(frozen=True)
@@ -33,20 +36,34 @@ class Pairs:
         return self.common / _area(self.labels)[self.label]
 
     @cached_property
+    def is_ignored(self) -> NDArray[np.bool_]:
+        return self.labels["ignore"][self.label]
+
+    @cached_property
     def frame(self) -> NDArray:
         return self.boxes["frame"][self.box]
+
+    def keeping(self, boxes: NDArray[np.bool_], labels: NDArray[np.bool_] | None = None) -> "Pairs":
+        """With only those boxes, and those labels or all."""
+        labels = np.ones(len(self.labels), bool) if labels is None else labels
+        if boxes.all() and labels.all():
+            return self
+        kept = boxes[self.box] & labels[self.label]
+        box, label = np.cumsum(boxes)[self.box[kept]] - 1, np.cumsum(labels)[self.label[kept]] - 1
+        rows = select_records(self.boxes, boxes), select_records(self.labels, labels)
+        return Pairs(*rows, box, label, self.common[kept])
 
     def always_count(self, is_close: NDArray, ignore_above: float) -> NDArray[np.bool_]:
         """For each box: whether it is false if it has no match."""
         counts = (self.boxes["y"] + self.boxes["h"] / 2 >= ignore_above) | (ignore_above <= 0)
-        is_held = self.common > _area(self.boxes)[self.box] / 2
-        counts[self.box[self.labels["ignore"][self.label] & (is_close | is_held)]] = False
+        if self.is_ignored.any():
+            is_held = self.common > _area(self.boxes)[self.box] / 2
+            counts[self.box[self.is_ignored & (is_close | is_held)]] = False
         return counts
 
     def contested_frames(self, chosen: NDArray) -> NDArray:
         """Those in which two of the chosen pairs share a box or a label."""
-        box, label = self.box[chosen], self.label[chosen]
-        return np.unique(self.frame[chosen][(np.bincount(box)[box] > 1) | (np.bincount(label)[label] > 1)])
+        return np.unique(self.frame[chosen][are_contested(self.box[chosen], self.label[chosen])])
 
     def of_frame(self, frame: int) -> slice:
         return _rows_of(self.frame, frame)
@@ -64,10 +81,16 @@ class Pairs:
         partner[matched_rows] = matched_columns
         return (partner[rows] == columns) & (weights > 0)
 
+    def sum_around(self, values: NDArray) -> NDArray:
+        """For each pair: the sum over its box's pairs, plus that over its label's."""
+        return np.bincount(self.box, values)[self.box] + np.bincount(self.label, values)[self.label]
+
     def best(self, weights: NDArray) -> NDArray[np.bool_]:
         """The same for all the pairs."""
-        is_best = weights > 0
-        for frame in self.contested_frames(is_best):
+        # A pair that outweighs all its rivals together is in it, which settles most frames.
+        is_best = 3 * weights > self.sum_around(weights) * (1 + ROUNDING)
+        is_open = (weights > 0) & (self.sum_around(is_best) == 0)
+        for frame in np.unique(self.frame[is_open]):
             is_best[self.of_frame(frame)] = self.best_in_frame(frame, weights[self.of_frame(frame)])
         return is_best
 
@@ -76,40 +99,55 @@ class Pairs:
         return self.boxes["frame"].copy(), self.labels["frame"].copy()  # a search would copy a field each time
 
 
-def pairs_in_blocks(boxes: Boxes, labels: Labels) -> Iterator[Pairs]:
+def pairs_in_blocks(boxes: ByFrame, labels: ByFrame) -> Iterator[Pairs]:
     """Every box and label is in one block."""
-    orders = [np.argsort(rows["frame"], kind="stable") for rows in (boxes, labels)]
-    frames = np.union1d(boxes["frame"], labels["frame"])
-    ours, theirs = (
-        np.append(np.searchsorted(rows["frame"][order], frames), len(rows))
-        for rows, order in zip((boxes, labels), orders, strict=True)
-    )
-    work = np.cumsum((np.diff(ours) + 1) * (np.diff(theirs) + 1))
-    for start, stop in pairwise([*np.unique(work // BLOCK_PAIRS, return_index=True)[1], len(frames)]):
-        yield _pairs(boxes[orders[0][ours[start] : ours[stop]]], labels[orders[1][theirs[start] : theirs[stop]]])
+    frames = np.union1d(boxes.frames, labels.frames)
+    work = np.ones(len(frames), np.int64)
+    for rows in (boxes, labels):
+        work[frames.searchsorted(rows.frames)] *= rows.counts + 1
+    for span in spans(frames, work, BLOCK_PAIRS):
+        yield _pairs(boxes.between(*span), labels.between(*span))
+
+
+def are_contested(box: NDArray, label: NDArray) -> NDArray[np.bool_]:
+    """For each pair: whether another has its box or its label."""
+    return (np.bincount(box)[box] > 1) | (np.bincount(label)[label] > 1)
 
 
 def _pairs(boxes: Boxes, labels: Labels) -> Pairs:
-    # NumPy orders complex numbers by their real part first. Only labels that start near a box can meet it.
+    # Only labels that start near a box can meet it.
     frames = np.unique(boxes["frame"])
-    places = _frame_ranks(frames, labels) + 1j * labels["x"]
-    order, corners = np.argsort(places, kind="stable"), _frame_ranks(frames, boxes) + 1j * boxes["x"]
-    first = np.searchsorted(places[order], corners - 1j * labels["w"].max(initial=0))
-    stop = np.searchsorted(places[order], corners + 1j * boxes["w"])
+    places, corners = (_frame_ranks(frames, rows) * FRAME_PX + _whole(rows["x"]) for rows in (labels, boxes))
+    order = np.argsort(places, kind="stable")
+    places, sorted_labels = places[order], labels.take(order)
+    first = places.searchsorted(corners - _whole(labels["w"].max(initial=0)) - 1)
+    stop = places.searchsorted(corners + _whole(boxes["w"]) + 2)
     counts = stop - first
-    box: NDArray = np.repeat(np.arange(len(boxes)), counts)
-    label = order[np.arange(len(box)) + np.repeat(stop - np.cumsum(counts), counts)]
-    common: NDArray = np.ones(len(box))
-    for start, size in ("yh", "xw"):
-        ours, theirs = boxes[start][box], labels[start][label]
-        common *= np.minimum(ours + boxes[size][box], theirs + labels[size][label]) - np.maximum(ours, theirs)
-        meet = common > 0
-        box, label, common = box[meet], label[meet], common[meet]
-    return Pairs(boxes, labels, box, label, common)
+    label = np.arange(counts.sum()) + np.repeat(stop - np.cumsum(counts), counts)
+
+    (tops, bottoms), (their_tops, their_bottoms) = _edges(boxes, "y", "h"), _edges(sorted_labels, "y", "h")
+    heights = np.minimum(bottoms.repeat(counts), their_bottoms[label])
+    heights -= np.maximum(tops.repeat(counts), their_tops[label])
+    meet = np.flatnonzero(heights > 0)
+    box, label = np.arange(len(boxes)).repeat(counts)[meet], label[meet]
+
+    (lefts, rights), (their_lefts, their_rights) = _edges(boxes, "x", "w"), _edges(sorted_labels, "x", "w")
+    common = heights[meet] * (np.minimum(rights[box], their_rights[label]) - np.maximum(lefts[box], their_lefts[label]))
+    meet = np.flatnonzero(common > 0)
+    return Pairs(boxes, labels, box[meet], order[label[meet]], common[meet])
+
+
+def _edges(rows: NDArray[np.void], start: str, size: str) -> tuple[NDArray, NDArray]:
+    starts = rows[start].astype(float)
+    return starts, starts + rows[size]
+
+
+def _whole(pixels: NDArray) -> NDArray:
+    return np.floor(pixels).astype(np.int64)
 
 
 def _frame_ranks(frames: NDArray, rows: NDArray[np.void]) -> NDArray:
-    """Small enough for a float. One that is not among `frames` falls between two."""
+    """One that is not among `frames` falls between two."""
     return np.searchsorted(frames, rows["frame"]) + np.searchsorted(frames, rows["frame"], "right")
 
 

@@ -16,7 +16,7 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 
 if TYPE_CHECKING:
-    from snn_rpn_model.spec.formats import Boxes
+    from snn_rpn.support.by_frame import ByFrame
 
 
 def _frame_range(text: str) -> tuple[float, float]:
@@ -55,27 +55,28 @@ def command(
 
     LABELS holds MOTChallenge rows, NUS/NTU key frames or a Prophesee array.
     """
-    from snn_rpn.boxes_file import read_boxes
-    from snn_rpn.evaluation import curve_rows, fault_in_ids, score_rows, score_tracks, write_rows
+    from snn_rpn.boxes_file import read_box_blocks
+    from snn_rpn.evaluation import curve_rows, write_rows
     from snn_rpn.evaluation.coverage import coverage_warning
-    from snn_rpn.labels import read_labels
+    from snn_rpn.evaluation.everything import SCORED_BOX, score_everything
+    from snn_rpn.labels import read_label_blocks
+    from snn_rpn.support.by_frame import ByFrame
+    from snn_rpn_model.spec.formats import LABEL
 
     keep_apart([curves_path], [boxes_path, labels_path])
     require_suffix(curves_path, ".csv")
-    boxes = read_boxes(boxes_path, fractions=True)
+    boxes = ByFrame(read_box_blocks(boxes_path, SCORED_BOX), SCORED_BOX)
     frame_us, origin_us = _clock(boxes, None if frame_ms is None else Config(frame_ms=frame_ms).frame_us, origin_us)
-    labels = read_labels(labels_path, frame_us, origin_us)
+    labels = ByFrame(read_label_blocks(labels_path, frame_us, origin_us), LABEL)
     if frames:
-        boxes, labels = (each[(frames[0] <= each["frame"]) & (each["frame"] <= frames[1])] for each in (boxes, labels))
-    if labels["ignore"].all():
+        boxes, labels = boxes.part(*frames), labels.part(*frames)
+    if all(block["ignore"].all() for block in labels):
         raise UserError(f"{labels_path} has no labels to score against{' in those --frames' if frames else ''}")
 
-    rows = score_rows(boxes, labels, overlaps, ignore_above)
-    fault = fault_in_ids(boxes, labels)
-    tracks = None if fault else score_tracks(boxes, labels, ignore_above)
+    rows, tracks, fault = score_everything(boxes, labels, overlaps, ignore_above)
     if curves_path:
         write_rows(curves_path, curve_rows(boxes, labels, ignore_above))
-    if warning := coverage_warning(boxes["frame"], labels["frame"], frame_us):
+    if warning := coverage_warning(boxes.frames, labels.frames, frame_us):
         click.echo(f"Warning: {warning}", err=True)
     if as_json:
         click.echo(json.dumps([*rows, tracks.row()] if tracks else rows, indent=2))
@@ -87,19 +88,23 @@ def command(
             figures = [f"{share:.3f}" for share in (tracks.hota, tracks.deta, tracks.assa, tracks.idf1)]
             headings = ["HOTA", "DetA", "AssA", "IDF1", "id switches"]
             click.echo("\n" + text_table([headings, [*figures, str(tracks.id_switches)]]))
-    if fault and (boxes["id"] >= 0).any() and (labels["track"] >= 0).any():
+    if fault and _has_ids(boxes, "id") and _has_ids(labels, "track"):
         click.echo(f"Warning: tracks are not scored, since {fault}", err=True)
     elif fault and not as_json:
         click.echo(f"Tracks are not scored, since {fault}.")
 
 
-def _clock(boxes: "Boxes", frame_us: int | None, origin_us: int | None) -> tuple[int | None, int | None]:
+def _has_ids(rows: "ByFrame", field: str) -> bool:
+    return any((block[field] >= 0).any() for block in rows)
+
+
+def _clock(boxes: "ByFrame", frame_us: int | None, origin_us: int | None) -> tuple[int | None, int | None]:
     """The frame period and the start of frame 1. The boxes show them, unless their file has no times."""
     if not len(boxes):
         return frame_us, origin_us or 0
-    if not boxes["t_us"].any():
+    first, last = (boxes.between(frame, frame)[0] for frame in boxes.frames[[0, -1]])
+    if not first["t_us"] and not last["t_us"]:
         return frame_us, origin_us
-    first, last = boxes[boxes["frame"].argmin()], boxes[boxes["frame"].argmax()]
     if last["frame"] > first["frame"]:
         own_us = round((last["t_us"] - first["t_us"]) / (last["frame"] - first["frame"]))
         if frame_us not in (None, own_us):
