@@ -91,7 +91,7 @@ WINDOWS, LATERAL, PROPOSALS = "windows/1280x720", "lateral/one-engine", "proposa
 ENGINES, ONE_ENGINE = "convolution/four-engines-lateral", "convolution/one-engine"
 BITS, LEARNER, POLLED = "bit_refractory/fast", "learner/fast", "convolution/two-engines-compact"
 RECORDS, CORE = "records/three-words", "core/two-engines-compact"
-VECTORS = "core/large-vectors"
+VECTORS, VIEW = "core/large-vectors", "view/vectors"
 
 # fmt: off
 FAULTS = [Fault(*row) for row in (
@@ -118,6 +118,17 @@ FAULTS = [Fault(*row) for row in (
     ("a write reaches later banks", "_SplitRam.bank.write", matches("write_address", le), PIXELS),
     ("table moves in a stall", "table_lookup.reader.en", stuck(1), ONE_ENGINE),
     ("rounding truncates", "round_product.return", constant(HALF, 0), ONE_ENGINE),
+    ("a mask's top row is late", "Selector.from_top, past_bottom", boundary("edge"), VIEW),
+    ("masks ignored", "Selector.seen", reads("masked", 0), VIEW),
+    ("region ignored", "Selector.seen", reads("in_region", -1), VIEW),
+    ("far words wrap into the sensor", "Selector.starts_inside", stuck(1), VIEW),
+    ("overhanging lanes count as inside", "Selector.inside", reads("in_sensor", -1), VIEW),
+    ("mask not reversed", "Selector.flipped", gives(lambda lanes: lanes[::-1]), VIEW),
+    ("flip off by one", "Selector.y", gives(plus(1)), VIEW),
+    ("lanes left of the region stay", "Selector.lacking", stuck(0), VIEW),
+    ("an emptied word stays an event", "Selector.is_emptied", stuck(0), VIEW),
+    ("counts in a stall", "Selector.has_moved", reads("pipe.advances", 1), VIEW),
+    ("offset in the bin ignored", "Binner.remainder", stuck(0), VIEW),
     ("overlap off by one", "WindowIndex.windows.in_previous", boundary("offset"), WINDOWS),
     ("window before the first", "WindowIndex.windows.in_previous", reads("first_window", 0), WINDOWS),
     ("wrong compare", "Convolution.fires", boundary("threshold"), ONE_ENGINE),

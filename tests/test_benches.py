@@ -15,6 +15,8 @@ OWNERS = {
     "Convolution: potential saturates": "core",
     "Lateral": "lateral",
     "ProposalBuffer": "proposals",
+    "Selector": "view",
+    "Binner": "view",
 }
 BENCHES = sorted({case.bench for case in runner.cases()})
 

@@ -18,7 +18,9 @@ from snn_rpn_hdl.record_writer import RecordWriter
 from snn_rpn_hdl.refractory import Refractory
 from snn_rpn_hdl.restlessness import Restlessness
 from snn_rpn_hdl.timebase import TIME_BITS, Timebase
-from snn_rpn_hdl.tokens import Token
+from snn_rpn_hdl.tokens import Token, events_of
+from snn_rpn_hdl.view.binner import Binner
+from snn_rpn_hdl.view.selector import Selector
 from snn_rpn_hdl.windows import WindowIndex
 from snn_rpn_model.spec.alarms import least_saturated_visits, stretches
 from snn_rpn_model.spec.background import MAX_LEVEL, MISS_COST
@@ -420,3 +422,33 @@ def stall_in_the_read_out(p: Probe, block: ProposalBuffer) -> list[Value]:
 def stall_inside_a_record_and_on_a_frame_end(p: Probe, block: RecordWriter) -> list[Value]:
     stalls, partway = block.o.valid & ~block.o.ready, p.last(~block.i.ready, _moves(block.o))
     return [stalls & partway, stalls & block.o.payload.last]
+
+
+@_corner(Selector)
+def vector_that_overhangs_the_right_border(p: Probe, block: Selector) -> list[Value]:
+    word, (width, height) = block.i.payload, p.config.sensor_size
+    if not len(word.mask):
+        return []
+    starts_inside = _moves(block.i) & (word.kind == Kind.EVENT) & (word.x < width) & (word.y < height)
+    return [starts_inside & word.mask[0] & word.mask[-1] & (word.x + len(word.mask) > width)]
+
+
+@_corner(Selector)
+def event_in_each_corner_of_the_region(p: Probe, block: Selector) -> list[Value]:
+    word, (_, _, width, height) = block.o.payload, p.config.view.region
+    gives = _moves(block.o) & (word.kind == Kind.EVENT)
+    holds = [gives & (word.x <= x) & (events_of(word) >> (x - word.x).as_unsigned())[0] for x in (0, width - 1)]
+    return [column & (word.y == y) for column in holds for y in (0, height - 1)]
+
+
+@_corner(Selector)
+def each_count_rises_in_a_stall(p: Probe, block: Selector) -> list[Value]:
+    counters = (block.events, block.dropped, block.excluded)
+    return [~p.advances(block) & (counter > p.last(counter, 1)) for counter in counters]
+
+
+@_corner(Binner)
+def vector_at_each_offset_in_its_bin(p: Probe, block: Binner) -> list[Value]:
+    word, binning = block.i.payload, p.config.binning
+    full = _moves(block.i) & word.mask.all()
+    return [full & (word.x % binning == offset) for offset in range(binning) if len(word.mask)]
