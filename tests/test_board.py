@@ -1,9 +1,12 @@
-"""The real driver against the boards' RTL. Two builds of a small sensor serve all but the real recording."""
+"""The real driver against the boards' RTL. Two builds of a small sensor serve nearly all."""
 
+import json
 import os
 import random
+import re
 import subprocess
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import count, islice
 
@@ -17,6 +20,7 @@ from snn_rpn.board import LiveSensor, board_backend, transport
 from snn_rpn.board.replay import Replay
 from snn_rpn.board.session import Session
 from snn_rpn.board.transport import READ_TIMEOUT_S, Transport
+from snn_rpn.boxes_file import BoxWriter, read_boxes
 from snn_rpn.cli import main
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT
@@ -260,7 +264,10 @@ def test_a_port_in_use_and_a_board_that_is_unplugged(virtual):
     ("config", "message"),
     [
         (preset(), "for a 96x72 sensor, not 240x180"),
-        (preset("paper", width=96, height=72), "for the default preset, which differs in .*window"),
+        (
+            preset("paper", width=96, height=72),
+            "for the default preset with width=96, height=72, which differs in .*window",
+        ),
         (replace(CONFIG, lateral_weight=1), "differs in lateral"),
     ],
 )
@@ -316,8 +323,11 @@ def test_time_holds_while_the_host_is_away(virtual):
     """The stall fills every buffer, and is long enough for all neurons and tracks to forget what was lost."""
     # So little above the background, many neurons fire. With no dead time, lost events cannot shift its sweep.
     config, cable = replace(CONFIG, frame_ms=1, threshold=0.1, deviations=0.01, dead_time_ms=0), plug_in(virtual)
+    config = replace(config, memory_frames=100, clutter_rate=0)  # the clustering must forget the flood too
     flood, later = moving_square(8000, 40_000, side=50), clear_of_boundaries(moving_square(300, 900))
     later["t"] += 400_000
+    # The background fades only while time runs in the layers, which takes an event now and then.
+    later = np.concatenate([np.array([(t_us, 95, 0, 0) for t_us in (160_500, 280_500)], EVENT), later])
     cable.board.load_sensor(np.concatenate([flood, later]))
     with LiveSensor(open_session(cable), config) as sensor:
         cable.board.run(600_000)
@@ -334,6 +344,80 @@ def test_a_quiet_sensors_frames_close_on_time(virtual):
     with LiveSensor(open_session(cable), CONFIG) as sensor:
         times_s = [cable.now_s() for boxes in islice(sensor, 9) if not len(boxes)]
     assert np.diff(times_s) == pytest.approx([CONFIG.frame_ms / 1000] * 8, abs=3e-4)
+
+
+@pytest.fixture
+def watchful(monkeypatch):
+    monkeypatch.setattr("snn_rpn.board.live.STATS_PERIOD_S", 0.01)
+    monkeypatch.setattr("snn_rpn.board.live.SILENCE_S", 0.03)
+
+
+def test_a_live_run_gives_its_rate_and_warns_of_silence_and_of_strays(virtual, watchful, caplog):
+    cable, events = plug_in(virtual), moving_square(4000, 40_000)
+    events["t"] += 60_000
+    events["x"][::4] = 120
+    cable.board.load_sensor(events)
+    with LiveSensor(open_session(cable), CONFIG) as sensor:
+        rates_hz = [sensor.rate_hz for _ in islice(sensor, 32)]
+    assert rates_hz[18] == pytest.approx(100_000, rel=0.1) and rates_hz[8] == rates_hz[-1] == 0
+    before, outside, after = (message for message in caplog.messages if "check" in message)
+    assert "no event has come" in before and "has sent nothing" in after
+    assert re.match("2[456]% of the events lie outside 96x72", outside)
+
+
+def test_the_boxes_so_far_are_kept_when_the_board_is_unplugged(virtual, watchful, tmp_path, monkeypatch):
+    events, board = clear_of_boundaries(moving_square(3000, 40_000)), SimulatedBoard(virtual)
+    board.load_sensor(events)
+    boxes, stats, write = tmp_path / "boxes.csv", tmp_path / "stats.json", BoxWriter.write
+    with ExitStack() as plug:
+        port = plug.enter_context(on_terminal(board))
+
+        def write_then_unplug(writer, frame):
+            write(writer, frame)
+            if (frame["frame"] == 6).any():
+                plug.close()
+
+        monkeypatch.setattr(BoxWriter, "write", write_then_unplug)
+        options = ["--backend", "board", "--port", port, "-o", boxes, "--stats", stats, *OPTIONS[2:]]
+        result = CliRunner().invoke(main, ["detect", *map(str, options)])
+    assert result.exit_code == 1 and "unplugged" in result.stderr and "up to then are written" in result.stderr
+    assert re.search(r"[1-9][\d,]+ events/s", result.stderr)
+    kept, expected = read_boxes(boxes), detect(events, CONFIG, origin_us=0)
+    assert kept["frame"].max() >= 6 and json.loads(stats.read_text())["boxes"] == len(kept)
+    np.testing.assert_array_equal(kept, expected[: len(kept)])
+
+
+@pytest.fixture(scope="module")
+def davis346():
+    return virtual_model(preset(width=346, height=260, object_px=24))
+
+
+def test_a_davis346_gives_the_boxes_of_its_recording(davis346):
+    """Its bus has 346 rows and 260 columns. The square crosses the picture's last quarter."""
+    config, cable = replace(davis346.config, frame_ms=5, dead_time_ms=2), plug_in(davis346)
+    events = clear_of_boundaries(moving_square(3000, 25_000, side=26))
+    events["x"] += 250
+    events["y"] += 30
+    cable.board.load_bus(events["y"].astype(int), events["x"].astype(int), events["p"], events["t"] * 1000)
+    boxes, stats = listen(cable, 5, config)
+    assert (davis346.port.wires, stats["events"], stats["dropped"]) == (11, len(events), 0)
+    assert_is_the_models(boxes, events, config, origin_us=0)
+
+
+def test_detect_takes_the_build_parameters_from_the_board(davis346, tmp_path):
+    for name, width in (("clip", 346), ("other", 240)):
+        np.savez(tmp_path / name, events=moving_square(3000, 100_000, side=26), width=width, height=260)
+    model = CliRunner().invoke(
+        main, ["detect", str(tmp_path / "clip.npz"), "--sensor", "DAVIS346", "--object-px", "24"]
+    )
+    with on_terminal(SimulatedBoard(davis346)) as port:
+        board, other_size, other_window = (
+            CliRunner().invoke(main, ["detect", str(tmp_path / name), "--backend", "board", "--port", port, *more])
+            for name, *more in (["clip.npz"], ["other.npz"], ["clip.npz", "--set", "window=9"])
+        )
+    assert board.stdout == model.stdout and model.stdout.count("\n") > 2
+    assert f"the board on {port} has width = 346" in other_size.stderr
+    assert "object_px=24, which differs in window" in other_window.stderr
 
 
 def test_detect_listens_to_a_virtual_board_until_interrupted(virtual, tmp_path):

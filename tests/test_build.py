@@ -16,9 +16,9 @@ from snn_rpn.cli import main
 from snn_rpn_boards import catalogue, ice40, nextpnr, xc7
 from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.yosys import synthesise
-from snn_rpn_hdl.aer import aer_data_bits
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.memories import memory_bits
+from snn_rpn_model.spec.sensor_port import SensorPort
 from snn_rpn_sim.netlist import run_on_ice40_netlist
 
 
@@ -36,6 +36,7 @@ def fake_program(tmp_path, monkeypatch, name, script):
 
 def test_the_icebreaker_keeps_up_with_a_davis240_and_is_programmed(tmp_path, monkeypatch):
     fake_program(tmp_path, monkeypatch, "iceprog", f'cp "$1" {tmp_path}/loaded')
+    monkeypatch.setattr("snn_rpn.board.ports.comports", list)  # leaves any real board alone
     folder = tmp_path / "a folder; $x"
     result = cli("build", "icebreaker", "-o", folder, "--program")
     assert result.exit_code == 0, result.output
@@ -155,4 +156,4 @@ def test_rtlil_does_not_spell_out_the_memories_that_logic_clears():
 @pytest.mark.parametrize("name", catalogue.NAMES)
 def test_a_board_has_pins_for_the_largest_sensor(name):
     pins = catalogue.load(name).aer_pins
-    assert len(set(pins)) == len(pins) >= 2 + aer_data_bits(preset(width=2048, height=2048))
+    assert len(set(pins)) == len(pins) >= 2 + SensorPort(2048, 2048).wires

@@ -31,6 +31,7 @@ def build(
     device: str | None = None,
     clock_mhz: float | None = None,
     clustering: str = "host",
+    port_options: dict[str, Any] | None = None,
 ) -> Report:
     """Works in `folder`/project. Only a build that succeeds replaces the bitstream, report.json and config.toml."""
     device = (device or next(iter(board.devices))).upper()
@@ -44,7 +45,8 @@ def build(
     core_bits = sum(memory_bits(core).values())
     board.family.check_memory(platform, core_bits)
 
-    system = System(config, core=core, clock_hz=clock_mhz * 1e6, **board.buffers)
+    model = board.devices[device].__name__.removesuffix("Platform").rstrip("_")
+    system = System(config, core=core, clock_hz=clock_mhz * 1e6, name=model, port_options=port_options, **board.buffers)
     project = folder / "project"
     _write_project(platform, Top(board, system, clock_mhz), project)
     result = board.family.implement(platform, project, clock_mhz)
@@ -54,6 +56,7 @@ def build(
         "device": platform.device,
         "clustering": clustering,
         "sensor": f"{config.width}x{config.height}",
+        "sensor_port": {"camera": system.port.camera, **asdict(system.port)},
         "clock_mhz": clock_mhz,
         "cycles_per_event": round(cycles, 3),
         "events_per_second": round(clock_mhz * 1e6 / cycles),

@@ -4,7 +4,7 @@ import math
 from enum import IntEnum
 from fractions import Fraction
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
@@ -14,64 +14,65 @@ from snn_rpn_hdl.pacing import pace
 from snn_rpn_hdl.ring import Ring
 from snn_rpn_hdl.stages import delay, delay_flag
 from snn_rpn_hdl.tokens import INPUT_WORD
-from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.sensor_port import SensorPort
 from snn_rpn_model.spec.words import INPUT_FIELDS, Kind
 
-ROW_SETTLING_NS = 50
 LAP_BITS = 6  # of the time in µs that each entry of the buffer holds; the rest is a count of laps
+SAMPLE_CLOCKS = 1  # from a request to the earliest sample of its word that the receiver can take
+RELEASE_CLOCKS = 2  # from the end of a request to the earliest end of its acknowledge
 
 
-def _address_bits(config: Config) -> tuple[int, int]:
-    return (config.width - 1).bit_length(), (config.height - 1).bit_length()
-
-
-def aer_data_bits(config: Config) -> int:
-    """The top wire is high for a column, which lies above the polarity, and low for a row, which starts at wire 0."""
-    x_bits, y_bits = _address_bits(config)
-    return max(x_bits + 1, y_bits) + 1
-
-
-def _bus_word(config: Config) -> data.StructLayout:
-    return data.StructLayout({"address": max(_address_bits(config)), "is_column": 1})
+def _bus_word(port: SensorPort) -> data.StructLayout:
+    return data.StructLayout({"address": max(port.column_bits, port.row_bits), "is_column": 1})
 
 
 class AerReceiver(wiring.Component):
-    """Answers every request, so that the sensor never waits. Each of a word's two edges takes 2 to 3 clocks.
+    """Answers every request, so that the sensor never waits. Each of a word's two edges takes 2 to 3 clocks, or the
+    port's delay if that is longer.
 
     `o.payload` stays until the next word.
     """
 
-    def __init__(self, config: Config, clock_hz: float) -> None:
-        self._config, self._clock_hz = config, clock_hz
+    def __init__(self, port: SensorPort, clock_hz: float) -> None:
+        self._port, self._clock_hz = port, clock_hz
         super().__init__(
             {
                 "request": In(1, init=1),  # from the sensor, active low and asynchronous
                 "acknowledge": Out(1, init=1),  # to the sensor, active low
-                "data": In(aer_data_bits(config)),  # the sensor's address wires
-                "o": Out(stream.Signature(_bus_word(config), always_ready=True)),  # each row and column
+                "data": In(port.wires),  # the sensor's address wires
+                "o": Out(stream.Signature(_bus_word(port), always_ready=True)),  # each row and column
             }
         )
 
     def elaborate(self, platform: Platform | None) -> Module:
-        m, released = Module(), Signal()
+        m, port, word, released = Module(), self._port, self.o.payload, Signal()
         m.submodules.synchroniser = FFSynchronizer(self.request, released, init=1)
-        # By the time that the request has crossed, this sample was taken a whole clock or more after it.
         wires = delay(m, self.data)
         is_column = wires[-1]
-        waited = Signal(max(math.ceil(ROW_SETTLING_NS * self._clock_hz / 1e9) - 1, 0))
-        m.d.sync += [waited.eq(Mux(released, 0, Cat(1, waited))), self.o.valid.eq(0)]
+        settled = self._has_lasted(m, ~released, SAMPLE_CLOCKS, is_column, port.column_delay_ns, port.row_delay_ns)
+        held = self._has_lasted(m, released, RELEASE_CLOCKS, word.is_column, port.column_hold_ns, port.row_hold_ns)
 
-        x_bits, y_bits = _address_bits(self._config)
-        with m.If(released):
+        m.d.sync += self.o.valid.eq(0)
+        with m.If(released & held):
             m.d.sync += self.acknowledge.eq(1)
-        with m.Elif(self.acknowledge & (is_column | waited.all())):
+        with m.If(~released & settled & self.acknowledge):
             m.d.sync += [
                 self.acknowledge.eq(0),
                 self.o.valid.eq(1),
-                self.o.payload.is_column.eq(is_column),
-                self.o.payload.address.eq(Mux(is_column, wires[1 : 1 + x_bits], wires[:y_bits])),
+                word.is_column.eq(is_column),
+                word.address.eq(Mux(is_column, wires[1 : 1 + port.column_bits], wires[: port.row_bits])),
             ]
         return m
+
+    def _has_lasted(
+        self, m: Module, level: Value, head_start: int, is_column: Value, column_ns: int, row_ns: int
+    ) -> Value:
+        """Whether a level that is now high has been so for its word's time, of which some clocks have passed unseen."""
+        column, row = (max(math.ceil(ns * self._clock_hz / 1e9) - head_start, 0) for ns in (column_ns, row_ns))
+        history = Signal(max(column, row))
+        lasted = Cat(1, history)
+        m.d.sync += history.eq(Mux(level, lasted, 0))
+        return Mux(is_column, lasted[column], lasted[row])
 
 
 class _Entry(IntEnum):
@@ -83,17 +84,18 @@ class _Entry(IntEnum):
 class AerStamper(wiring.Component):
     """Stamps events as they come and queues them, or counts them as `dropped`. Time runs from 0 while it `listen`s.
 
-    Every lap of 64 µs gives a TIME word, so that a quiet sensor's frames close.
+    Every lap of 64 µs gives a TIME word, so that a quiet sensor's frames close. Events have the picture's x and y.
     """
 
-    def __init__(self, config: Config, clock_hz: float, depth: int) -> None:
-        self._config, self._clock_hz, self._depth = config, clock_hz, depth
+    def __init__(self, port: SensorPort, clock_hz: float, depth: int) -> None:
+        self._port, self._clock_hz, self._depth = port, clock_hz, depth
         super().__init__(
             {
-                "i": In(stream.Signature(_bus_word(config), always_ready=True)),  # each row and column
+                "i": In(stream.Signature(_bus_word(port), always_ready=True)),  # each row and column
                 "o": Out(stream.Signature(INPUT_WORD)),  # events and TIME words, for the core
                 "listen": In(1),  # lets time run and events in
                 "dropped": Out(32),  # counts the events that found no room
+                "row": Out(port.row_bits),  # the last that came in, as the bus had it
             }
         )
 
@@ -106,19 +108,24 @@ class AerStamper(wiring.Component):
         head = ring.head
         row, laps = Signal.like(head.address, reset_less=True), Signal(INPUT_FIELDS["t"] - LAP_BITS)
         is_row, is_lap = head.kind == _Entry.ROW, head.kind == _Entry.LAP
+        transposed = self._port.wiring.transposed
         m.d.comb += [
             self.o.valid.eq(ring.valid & ~is_row),
             self.o.payload.t.eq(Cat(head.t, laps)),
-            self.o.payload.x.eq(head.address),
-            self.o.payload.y.eq(row),
+            self.o.payload.x.eq(row if transposed else head.address),
+            self.o.payload.y.eq(self._downwards(head.address) if transposed else row),
             self.o.payload.kind.eq(Mux(is_lap, Kind.TIME, Kind.EVENT)),
             ring.take.eq(ring.valid & (is_row | self.o.ready)),
         ]
         with m.If(ring.valid & is_row):
-            m.d.sync += row.eq(head.address)
+            m.d.sync += row.eq(head.address if transposed else self._downwards(head.address))
         with m.If(delay_flag(m, ring.take & is_lap)):
             m.d.sync += laps.eq(laps + 1)
         return m
+
+    def _downwards(self, y: Value) -> Value:
+        """Counts from the top, as height - 1 - y. What lies outside the sensor stays outside."""
+        return ~(y + (2 ** len(y) - self._port.height))[: len(y)] if self._port.wiring.from_bottom else y
 
     def _fill(self, m: Module, ring: Ring) -> None:
         """A lap or a row that finds no room is owed, and goes in before the next column."""
@@ -144,7 +151,7 @@ class AerStamper(wiring.Component):
             m.d.sync += row_owed.eq(~ring.put)
         with m.Else():
             m.d.comb += [tail.kind.eq(_Entry.COLUMN), tail.t.eq(now_us), ring.put.eq(ring.room & column_waits)]
-        m.d.comb += tail.address.eq(Mux(row_owed, row, word.address))
+        m.d.comb += [tail.address.eq(Mux(row_owed, row, word.address)), self.row.eq(row)]
 
         # A column can wait for a lap to go in, but must be gone in 4 clocks, before the next word can come.
         patience = Signal(4)

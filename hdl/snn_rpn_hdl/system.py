@@ -1,24 +1,28 @@
 """All that a board holds: the core, between a serial port and a sensor's pins."""
 
 from fractions import Fraction
+from typing import Any
 
-from amaranth import Module, Mux, ResetInserter
+from amaranth import Module, Mux, ResetInserter, Signal, Value
 from amaranth.build import Platform
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from snn_rpn_hdl.aer import AerReceiver, AerStamper, aer_data_bits
+from snn_rpn_hdl.aer import AerReceiver, AerStamper
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.link.link import PORT_REGISTERS, Link
 from snn_rpn_hdl.registers import connect_registers
 from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.description import Description
+from snn_rpn_model.spec.link import SENSOR_BUS_FIELDS
 from snn_rpn_model.spec.packets import BAUD
+from snn_rpn_model.spec.sensor_port import SensorPort
 
 
 class System(wiring.Component):
     """Its pins are at their electrical levels and need not be in step with the clock. The handshake is active low.
 
-    Buffer sizes are powers of two.
+    Buffer sizes are powers of two. `name` is the board's, as one word. `port_options` are those of `SensorPort`.
     """
 
     def __init__(
@@ -30,20 +34,24 @@ class System(wiring.Component):
         output_words: int,
         sensor_words: int,
         core: wiring.Component | None = None,
+        name: str = "virtual",
+        port_options: dict[str, Any] | None = None,
     ) -> None:
         if clock_hz < 2 * BAUD:
             raise ValueError("a bit on the serial line must last two clocks or more")
         self._core = core or Core(config)  # or any component with its signature
-        self._link = Link(config, Fraction(clock_hz) / BAUD, input_bytes, output_words)
-        self._receiver = AerReceiver(config, clock_hz)
-        self._stamper = AerStamper(config, clock_hz, sensor_words)
+        self.port = port = SensorPort(*config.sensor_size, **port_options or {})
+        description = Description.of(name, clock_hz / 1e6, config, port).to_text()
+        self._link = Link(config, Fraction(clock_hz) / BAUD, input_bytes, output_words, description)
+        self._receiver = AerReceiver(port, clock_hz)
+        self._stamper = AerStamper(port, clock_hz, sensor_words)
         super().__init__(
             {
                 "rx": In(1, init=1),  # the serial line from the host
                 "tx": Out(1, init=1),  # and to it
                 "aer_request": In(1, init=1),  # the sensor has an event on `aer_data`
                 "aer_acknowledge": Out(1, init=1),  # the event has been read
-                "aer_data": In(aer_data_bits(config)),  # the event's pixel
+                "aer_data": In(port.wires),  # the event's pixel
                 "connected": Out(1),  # the host has opened a session
                 "listening": Out(1),  # the sensor's events are being taken
             }
@@ -59,7 +67,8 @@ class System(wiring.Component):
         wiring.connect(m, receiver.o, stamper.i)
         wiring.connect(m, core.o, link.frames)
         wiring.connect(m, link.bus, core.bus)
-        connect_registers(m, link, PORT_REGISTERS, receiver, stamper, sensor_dropped=stamper.dropped)
+        readings = {"sensor_dropped": stamper.dropped, "sensor_bus": self._sensor_bus(m)}
+        connect_registers(m, link, PORT_REGISTERS, receiver, stamper, **readings)
         m.d.comb += [
             link.rx.eq(self.rx),
             self.tx.eq(link.tx),
@@ -77,3 +86,14 @@ class System(wiring.Component):
             m.d.sync += core.i.payload.eq(Mux(link.o.valid, link.o.payload, stamper.o.payload))
         m.d.sync += core.i.valid.eq(~link.closed & Mux(core.i.valid, ~core.i.ready, link.o.valid | stamper.o.valid))
         return m
+
+    def _sensor_bus(self, m: Module) -> Value:
+        """Only what the port holds anyway. The host finds a stuck wire by reading it again and again."""
+        seen, word = Signal(data.StructLayout(SENSOR_BUS_FIELDS)), self._receiver.o.payload
+        m.d.comb += [
+            seen.address.eq(word.address),
+            seen.is_column.eq(word.is_column),
+            seen.row.eq(self._stamper.row),
+            seen.acknowledged.eq(~self._receiver.acknowledge),
+        ]
+        return seen.as_value()

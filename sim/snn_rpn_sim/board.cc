@@ -76,6 +76,19 @@ struct Sensor {
 
 struct Status { double now_ns, sensor_lag_ns, sensor_last_ns; uint64_t sensor_events, unsent_bytes, listening; };
 
+// A register or a memory of the design. Each of its words takes as many 32-bit chunks as it needs.
+struct Part { const char *name; uint32_t *chunks; uint64_t width, depth, is_memory; };
+
+// One bit, in each of several words, that keeps its level whatever is written.
+struct StuckBit {
+    uint32_t *chunk, words, stride, mask, level;
+    void force() const {
+        for (uint32_t word = 0; word < words; word++) chunk[word * stride] = chunk[word * stride] & ~mask | level;
+    }
+};
+
+constexpr int REQUEST_WIRE = 30, ACKNOWLEDGE_WIRE = 31;  // beside the data wires
+
 struct Board {
     cxxrtl_design::p_top top;
     double clock_ns;
@@ -83,6 +96,13 @@ struct Board {
     Uart uart;
     Sensor sensor;
     bool listening = false;
+    cxxrtl::debug_items items;
+    std::vector<Part> parts;
+    std::vector<StuckBit> stuck_bits;
+    uint32_t stuck_wires = 0, stuck_levels = 0;
+
+    uint32_t through_cable(uint32_t wires) const { return wires & ~stuck_wires | stuck_levels; }
+    bool through_cable(int wire, bool level) const { return through_cable(uint32_t(level) << wire) >> wire & 1; }
 };
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
@@ -102,6 +122,26 @@ EXPORT void load_sensor(Board *board, const Sensor::Word *words, uint64_t count,
     board->sensor.row_settling_ns = row_ns;
 }
 
+EXPORT uint64_t find_parts(Board *board, const Part **parts) {
+    if (board->parts.empty()) {
+        board->top.debug_info(&board->items, nullptr, "");
+        for (auto &[name, items] : board->items.table)
+            for (auto &item : items)
+                if (item.type == item.MEMORY || item.type == item.WIRE)
+                    board->parts.push_back({name.c_str(), item.curr, item.width, item.depth, item.type == item.MEMORY});
+    }
+    *parts = board->parts.data();
+    return board->parts.size();
+}
+
+EXPORT void stick_bit(Board *board, uint32_t *chunk, uint32_t words, uint32_t stride, uint32_t bit, uint32_t level) {
+    board->stuck_bits.push_back({chunk, words, stride, 1u << bit, level << bit});
+}
+
+EXPORT void stick_wire(Board *board, uint32_t wire, uint32_t level) {
+    board->stuck_wires |= 1u << wire, board->stuck_levels |= level << wire;
+}
+
 // Queues `input` for the line, and returns how many bytes the board put in `output` meanwhile.
 EXPORT uint64_t run(Board *board, const uint8_t *input, uint64_t count, uint64_t clocks, bool reset, uint8_t *output, Status *status) {
     auto &top = board->top;
@@ -112,18 +152,21 @@ EXPORT uint64_t run(Board *board, const uint8_t *input, uint64_t count, uint64_t
     while (clocks--) {
         double now_ns = ++board->clocks * board->clock_ns;
         top.p_rx.set(board->uart.drive(board->clocks));
-        top.p_aer__request.set(!sensor.requests());
-        top.p_aer__data.set(sensor.wires(now_ns, 1u << (decltype(top.p_aer__data)::bits - 1)));
+        uint32_t select = 1u << (decltype(top.p_aer__data)::bits - 1);
+        top.p_aer__request.set(board->through_cable(REQUEST_WIRE, !sensor.requests()));
+        top.p_aer__data.set(board->through_cable(sensor.wires(now_ns, select)) & (2 * select - 1));
         top.prev_p_clk.set(false);
         top.p_clk.set(true);
         top.eval();
         top.commit();
+        for (auto &bit : board->stuck_bits) bit.force();
 
         bool listening = top.p_listening.get<bool>();
         if (listening && !board->listening && sensor.phase == Sensor::IDLE)
             sensor.start_ns = now_ns, sensor.next = sensor.events = 0, sensor.worst_lag_ns = 0;
         board->listening = listening;
-        sensor.step(now_ns, now_ns + board->clock_ns, !top.p_aer__acknowledge.get<bool>(), listening);
+        bool acknowledged = !board->through_cable(ACKNOWLEDGE_WIRE, top.p_aer__acknowledge.get<bool>());
+        sensor.step(now_ns, now_ns + board->clock_ns, acknowledged, listening);
         int byte = board->uart.sample(board->clocks, top.p_tx.get<bool>());
         if (byte >= 0) output[length++] = byte;
     }

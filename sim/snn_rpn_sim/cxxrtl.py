@@ -34,9 +34,12 @@ def write_model(rtlil: str, folder: Path, debug_level: int) -> None:
     (folder / "top.il").unlink()
 
 
-def compile_library(rtlil: str, harness: Path, folder: Path, waves: bool = False) -> None:
-    """The design with a C++ harness that includes model.cc and clocks it, for `load_library`."""
-    write_model(rtlil, folder, debug_level=4 if waves else 0)
+def compile_library(rtlil: str, harness: Path, folder: Path, waves: bool = False, state: bool = False) -> None:
+    """The design with a C++ harness that includes model.cc and clocks it, for `load_library`.
+
+    With `state`, the harness can find each register and memory by its name.
+    """
+    write_model(rtlil, folder, debug_level=4 if waves else int(state))
     _specialise_for_one_clock(folder)
     compile_cxx("-O2", "-shared", "-fPIC", "-I.", *["-DWAVES"] * waves, harness, "-o", "model.so", folder=folder)
 

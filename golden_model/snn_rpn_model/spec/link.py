@@ -7,14 +7,25 @@ from numpy.typing import NDArray
 
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Events
-from snn_rpn_model.spec.registers import Register, Role, register_table
+from snn_rpn_model.spec.registers import ADDRESS_BITS, Register, Role, register_table
 from snn_rpn_model.spec.words import MAX_STEP_US
+
+# The top half of the addresses holds only tables that cannot be read. So a read there gives a board's description.
+DESCRIPTION_ADDRESS = 2 ** (ADDRESS_BITS - 1)
+MAX_DESCRIPTION = DESCRIPTION_ADDRESS - 1  # characters
+SENSOR_BUS_FIELDS = {  # from bit 0 up
+    "address": 11,  # in the last word
+    "is_column": 1,  # the kind of that word
+    "row": 11,  # the last that was sent
+    "acknowledged": 1,  # the board is waiting for the request to end
+}
 
 # The link answers for these itself, beside the core's. Counters wrap.
 LINK_REGISTERS = register_table(
     Register("listen", 0x20, Role.SETTING, "1 takes the sensor's events, and runs its clock", lambda _: 1),
     Register("sensor_dropped", 0x21, Role.COUNTER, "Events of the sensor that found their buffer full"),
     Register("link_errors", 0x22, Role.COUNTER, "Damaged packets from the host", lambda _: 16),
+    Register("sensor_bus", 0x28, Role.STATUS, "What the sensor sent last", lambda _: sum(SENSOR_BUS_FIELDS.values())),
 )
 
 

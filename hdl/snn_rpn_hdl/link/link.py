@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.link.buffers import Inbox, Outbox
 from snn_rpn_hdl.link.commands import Interpreter
+from snn_rpn_hdl.link.nameplate import Nameplate
 from snn_rpn_hdl.link.packets import PacketReceiver, PacketSender
 from snn_rpn_hdl.link.uart import UartReceiver, UartTransmitter
 from snn_rpn_hdl.registers import BUS, RegisterBank, connect_registers, register_ports, share_bus
@@ -24,8 +25,10 @@ PORT_REGISTERS = [register for name, register in LINK_REGISTERS.items() if name 
 class Link(wiring.Component):
     """It is `closed` from reset until the host opens a session. Whatever it serves must be held in reset by that."""
 
-    def __init__(self, config: Config, bit_clocks: Fraction, input_bytes: int, output_words: int) -> None:
-        self._config, self._bit_clocks = config, bit_clocks
+    def __init__(
+        self, config: Config, bit_clocks: Fraction, input_bytes: int, output_words: int, description: str
+    ) -> None:
+        self._config, self._bit_clocks, self._description = config, bit_clocks, description
         self._input_bytes, self._output_words = input_bytes, output_words
         super().__init__(
             {
@@ -81,10 +84,11 @@ class Link(wiring.Component):
         return m
 
     def _add_registers(self, m: Module, bus: wiring.PureInterface, damaged: Value) -> None:
-        """Lays the link's registers over the core's."""
+        """Lays the link's registers and the description over the core's."""
         registers = RegisterBank(self._config, LINK_REGISTERS, late_read=True)
         m.submodules.registers = ResetInserter(self.closed)(registers)
-        share_bus(m, bus, self.bus, registers.bus)
+        m.submodules.nameplate = nameplate = Nameplate(self._description)
+        share_bus(m, bus, self.bus, registers.bus, nameplate.bus)
 
         errors, counts = Signal.like(registers.link_errors), delay_flag(m, damaged)
         with m.If(self.closed):

@@ -52,15 +52,8 @@ class Replay:
 
     def _run(self, commands: bytes) -> Boxes:
         session = self._session
-        session.transport.send(commands)
-        session.update_stats()
-        frames = session.take_frames()
-        while self._frames + len(frames) < self._encoder.frames_closed:
-            session.serve()
-            frames += session.take_frames()
+        frames = session.run(commands, self._encoder.frames_closed - self._frames)
         self._frames += len(frames)
-        if frames and session.sends_boxes:
-            session.update_stats()  # the processor may have been at work during the first reading
         counted, sent = (self.stats["events"], self._frames), (self._events, self._encoder.frames_closed)
         if counted != sent:
             raise UserError(f"{session.transport.name}: the board counts (events, frames) = {counted}, not {sent}")

@@ -1,29 +1,84 @@
 """A board's registers and frames, over a transport."""
 
+from contextlib import suppress
 from dataclasses import fields, replace
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn.board.transport import Transport
 from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.description import Description
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.link import LINK_REGISTERS, WordSorter, read_command, write_command
-from snn_rpn_model.spec.presets import PRESETS, preset
+from snn_rpn_model.spec.link import (
+    DESCRIPTION_ADDRESS,
+    LINK_REGISTERS,
+    MAX_DESCRIPTION,
+    WordSorter,
+    read_command,
+    write_command,
+)
 from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, Role, build_hash, register_writes, with_role
 from snn_rpn_model.spec.softcore import SOFTCORE_IDENTITY, SOFTCORE_REGISTERS, softcore_writes
 from snn_rpn_model.spec.words import unwrap
 
 Frame = NDArray[np.uint32]
+USUAL_DESCRIPTION = 128  # characters, at most
 
 
-class Session:
+class Channel:
+    """What can be done with a board whose build is not known."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+        self._words = WordSorter()
+        self._replies_due = 0
+
+    def write(self, address: int, value: int) -> None:
+        """Takes effect before anything that is sent or read later."""
+        self.transport.send(write_command(address, value))
+
+    def read(self, *addresses: int) -> list[int]:
+        """Waits until the board has dealt with all that was sent before."""
+        self.transport.send(b"".join(map(read_command, addresses)))
+        self._replies_due += len(addresses)  # some may be left over from a read that Ctrl-C broke off
+        while len(self._words.replies) < self._replies_due:
+            self.serve()
+        replies, self._words.replies, self._replies_due = self._words.replies, [], 0
+        return replies[-len(addresses) :]
+
+    def serve(self) -> None:
+        self._words.feed(self.transport.exchange())
+
+    @property
+    def frames_waiting(self) -> int:
+        return len(self._words.frames)
+
+    def take_frames(self) -> list[Frame]:
+        """The whole frames that have come."""
+        frames, self._words.frames = self._words.frames, []
+        return frames
+
+    def describe(self) -> Description:
+        """What the board says of itself, once that is known to give its build parameters in this release."""
+        characters = self.read(*range(DESCRIPTION_ADDRESS, DESCRIPTION_ADDRESS + USUAL_DESCRIPTION))
+        if 0 not in characters:
+            characters = self.read(*range(DESCRIPTION_ADDRESS, DESCRIPTION_ADDRESS + MAX_DESCRIPTION))
+        [built] = self.read(REGISTERS["build_hash"].address)
+        with suppress(ValueError, UserError):
+            description = Description.from_text(bytes(takewhile(bool, characters)).decode("ascii"))
+            if build_hash(description.config) == built:
+                return description
+        raise UserError(f"{self.transport.name}: the bitstream is from another release of snn-rpn; build it again")
+
+
+class Session(Channel):
     """Checks that the board was built for `config`, and sets it up."""
 
     def __init__(self, transport: Transport, config: Config, origin_us: int) -> None:
-        self.transport, self._config = transport, config
-        self._words = WordSorter()
-        self._replies_due = 0
+        super().__init__(transport)
+        self._config = config
         self.sends_boxes = self.read(SOFTCORE_REGISTERS["sends_boxes"].address) == [1]
         self._check_build()
         registers = REGISTERS | LINK_REGISTERS | (SOFTCORE_REGISTERS if self.sends_boxes else {})
@@ -45,26 +100,15 @@ class Session:
         for counter, reading in zip(self._counters, readings, strict=True):
             self._counts[counter.name] = unwrap(reading, self._counts[counter.name], counter.bits(self._config))
 
-    def write(self, address: int, value: int) -> None:
-        """Takes effect before anything that is sent or read later."""
-        self.transport.send(write_command(address, value))
-
-    def read(self, *addresses: int) -> list[int]:
-        """Waits until the board has dealt with all that was sent before."""
-        self.transport.send(b"".join(map(read_command, addresses)))
-        self._replies_due += len(addresses)  # some may be left over from a read that Ctrl-C broke off
-        while len(self._words.replies) < self._replies_due:
+    def run(self, commands: bytes, frames_due: int) -> list[Frame]:
+        """Waits for the frames that the commands close, and brings `stats` up to date."""
+        self.transport.send(commands)
+        self.update_stats()
+        while self.frames_waiting < frames_due:
             self.serve()
-        replies, self._words.replies, self._replies_due = self._words.replies, [], 0
-        return replies[-len(addresses) :]
-
-    def serve(self) -> None:
-        self._words.feed(self.transport.exchange())
-
-    def take_frames(self) -> list[Frame]:
-        """The whole frames that have come."""
-        frames, self._words.frames = self._words.frames, []
-        return frames
+        if self.frames_waiting and self.sends_boxes:
+            self.update_stats()  # the processor may have been at work during the first reading
+        return self.take_frames()
 
     def _check_build(self) -> None:
         config, name = self._config, self.transport.name
@@ -79,18 +123,12 @@ class Session:
                 f"{name}: the bitstream is for a {width}x{height} sensor, not {config.width}x{config.height}; "
                 f"give --sensor {width}x{height}, or build one for this size"
             )
-        for preset_name in PRESETS:
-            theirs = preset(preset_name, width=width, height=height)
-            if built in _hashes(theirs):
-                ours = config.build_parameters
-                others = [key for key, value in theirs.build_parameters.items() if value != ours[key]]
-                raise UserError(
-                    f"{name}: the bitstream is for the {preset_name} preset, which differs in {', '.join(others)}; "
-                    "use that preset, or build one with these options"
-                )
+        description, ours = self.describe(), config.build_parameters
+        theirs = description.config.build_parameters
+        others = [key for key in ours | theirs if key != "engines" and theirs.get(key) != ours.get(key)]
         raise UserError(
-            f"{name}: the bitstream has other build parameters; give the options that it was built with, "
-            "or build one with these"
+            f"{name}: the bitstream is for {description.network}, which differs in {', '.join(others)}; "
+            "leave those to the board, or build one with these options"
         )
 
 

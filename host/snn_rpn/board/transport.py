@@ -27,6 +27,14 @@ SILENCE_S = 3.0  # without a sound packet
 STALL_S = 20.0  # of sound packets that bring nothing new
 
 
+class LinkError(UserError):
+    """The board is gone, or was reset."""
+
+
+class Stalled(LinkError):
+    """The board answers, but does not do what it was told."""
+
+
 class Port(Protocol):
     @property
     def in_waiting(self) -> int: ...
@@ -45,6 +53,12 @@ class Transport:
 
     def __init__(self, port: Port, name: str, clock: Callable[[], float] = time.monotonic) -> None:
         self.name, self.clock, self._port = name, clock, port
+        self._line_free_s = 0.0
+        self.open()
+
+    def open(self) -> None:
+        """Starts a new session, and forgets all that was under way."""
+        self.payload_bytes = MAX_PAYLOAD_BYTES  # of a packet, whose commands the board carries out all at once
         self.retries = 0  # times that either side had to send again
         self._decoder = PacketDecoder()
         self._unsent = bytearray()
@@ -52,7 +66,7 @@ class Transport:
         self._confirmed = self._next = self._received_words = 0  # `_next` counts from the start of the window
         self._attempt = 0
         self._board_full = self._rewind = self._owes_packet = False
-        self._line_free_s = self._silent_s = self._stalled_s = 0.0
+        self._silent_s = self._stalled_s = 0.0
         self._heard_noise = False
         self._insist(Flag.CLOSE, until_open=False)
         self._insist(Flag.OPEN, until_open=True)
@@ -74,7 +88,7 @@ class Transport:
         return words
 
     def close(self) -> None:
-        with suppress(UserError):
+        with suppress(LinkError):
             self._write(Packet(Flag.CLOSE, 0, 0))
 
     def _insist(self, flag: Flag, until_open: bool) -> None:
@@ -94,8 +108,8 @@ class Transport:
 
     def _write_due(self) -> None:
         while self._unsent and len(self._window) < WINDOW_PACKETS:
-            self._window.append(bytes(self._unsent[:MAX_PAYLOAD_BYTES]))
-            del self._unsent[:MAX_PAYLOAD_BYTES]
+            self._window.append(bytes(self._unsent[: self.payload_bytes]))
+            del self._unsent[: self.payload_bytes]
         while self._next < len(self._window) and not self._board_full and self._line_free_s < self.clock() + LEAD_S:
             self._write(self._packet(Flag.DATA, self._window[self._next]))
             self._next += 1
@@ -109,7 +123,7 @@ class Transport:
 
     def _take(self, packet: Packet) -> bytes:
         if not packet.flags & Flag.OPEN:
-            raise UserError(f"{self.name}: the board was reset during the run; check its power and start again")
+            raise LinkError(f"{self.name}: the board was reset during the run; check its power and start again")
         confirmed = _ahead(packet.sequence, self._confirmed, "sequence")
         if not 0 <= confirmed <= len(self._window):
             return b""  # an old packet, repeated
@@ -151,12 +165,12 @@ class Transport:
         self._heard_noise = not packets and (self._heard_noise or bool(data))
         if self._silent_s > SILENCE_S:
             fault = "sends nothing that makes sense" if self._heard_noise else "does not answer"
-            raise UserError(
+            raise LinkError(
                 f"{self.name}: the board {fault}; check that this is its port, that it holds an snn-rpn bitstream, "
                 f"and that the cable can carry {BAUD:,} baud"
             )
         if self._stalled_s > STALL_S:
-            raise UserError(f"{self.name}: the board answers, but nothing has got through for {STALL_S:g} s")
+            raise Stalled(f"{self.name}: the board answers, but nothing has got through for {STALL_S:g} s")
         return packets
 
     @contextmanager
@@ -164,4 +178,4 @@ class Transport:
         try:
             yield
         except OSError as error:
-            raise UserError(f"{self.name}: the port has failed; was the board unplugged? ({error})") from None
+            raise LinkError(f"{self.name}: the port has failed; was the board unplugged? ({error})") from None

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from snn_rpn.recordings.recording import Recording
     from snn_rpn_model.spec.formats import Boxes
 
+_OF_A_FILE = ("the configuration", "remove that line")
+
 
 @dataclass(frozen=True)
 class ConfigChoice:
@@ -25,6 +27,7 @@ class ConfigChoice:
     sensor: tuple[int, int] | None  # as given by --sensor
     path: Path | None = None  # as given by --config
     view_options: dict[str, Any] = field(default_factory=dict)  # as given by --bin, --roi, --mask and the flips
+    board: str | None = None  # the port of the board whose build parameters are among them
 
     def config(self, **fallbacks: Any) -> Config:
         """`fallbacks`, such as a recording's size, fill in what the user left open."""
@@ -52,8 +55,9 @@ class ConfigChoice:
         for name, whole, seen in zip(("width", "height"), sensor, network, strict=True):
             fitting = (whole, seen if may_be_networks else max(whole, MIN_NETWORK_SIDE))
             if not self.sensor and self.parameters.get(name, whole) not in fitting:
+                holder, cure = (f"the board on {self.board}", "build it again") if self.board else _OF_A_FILE
                 raise UserError(
-                    f"the configuration has {name} = {self.parameters[name]}, but {recording.name} gives "
-                    f"{sensor[0]}x{sensor[1]} pixels; remove that line, or give --sensor WxH"
+                    f"{holder} has {name} = {self.parameters[name]}, but {recording.name} gives "
+                    f"{sensor[0]}x{sensor[1]} pixels; {cure}, or give --sensor WxH"
                 )
         return recording, preset(self.preset, **self.parameters | view | {"sensor": sensor}).network

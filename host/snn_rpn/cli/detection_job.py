@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -15,7 +14,6 @@ from snn_rpn.detector import Detector
 from snn_rpn.recordings.reading import Reading
 from snn_rpn.support.errors import describe
 from snn_rpn.support.progress import chunks_with_progress
-from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Boxes, Events
 
@@ -68,16 +66,6 @@ class DetectionJob:
         except (UserError, OSError) as error:
             return path, describe(error)
         return path, (np.concatenate(parts), stats)
-
-
-def listen(port: str, config: Config, write: Callable[[Boxes], None]) -> Stats:
-    """A board's own sensor has no end, so an interrupt is the usual way to stop, and what was written is kept."""
-    from snn_rpn.board import LiveSensor
-
-    with LiveSensor(port, config) as sensor, suppress(KeyboardInterrupt):
-        for boxes in sensor:
-            write(boxes)
-    return sensor.stats
 
 
 def _boxes(detector: Detector, chunks: Iterable[Events], is_live: bool) -> Iterator[Boxes]:

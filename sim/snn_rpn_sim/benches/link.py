@@ -10,7 +10,14 @@ import numpy as np
 from snn_rpn_hdl.link.link import Link
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import EVENT
-from snn_rpn_model.spec.link import LINK_REGISTERS, CommandEncoder, WordSorter, read_command, write_command
+from snn_rpn_model.spec.link import (
+    DESCRIPTION_ADDRESS,
+    LINK_REGISTERS,
+    CommandEncoder,
+    WordSorter,
+    read_command,
+    write_command,
+)
 from snn_rpn_model.spec.packets import DELIMITER, ESCAPE, Flag, Packet, PacketDecoder, encode_packet
 from snn_rpn_model.spec.words import InputEncoder
 from snn_rpn_sim.testbench import Testbench
@@ -18,7 +25,10 @@ from snn_rpn_sim.testbench import Testbench
 BIT_CLOCKS = Fraction(7, 2)
 OUTPUT_WORDS = 16
 SILENT_CLOCKS = 120  # more than the link takes to answer
-CASES = {"346x260": (Config(width=346, height=260), lambda config: Link(config, BIT_CLOCKS, 512, OUTPUT_WORDS))}
+DESCRIPTION = "a board"
+CASES = {
+    "346x260": (Config(width=346, height=260), lambda config: Link(config, BIT_CLOCKS, 512, OUTPUT_WORDS, DESCRIPTION))
+}
 
 
 class Host:
@@ -76,6 +86,7 @@ async def commands_are_carried_out_once_and_only_if_sound(dut: Any) -> None:
     events = np.array([(2**31 + n // 2 * 5000, x, y, 0) for n, (x, y) in enumerate(pixels)], EVENT)
     commands = write_command(0x7FF, 0xF6F7F8F9) + CommandEncoder(config, 2**31).events(events)
     commands += read_command(LINK_REGISTERS["link_errors"].address)
+    commands += b"".join(read_command(DESCRIPTION_ADDRESS + place) for place in (-1, 0, 6, 7))
     first, second = Packet(Flag.DATA, 0, 0, commands[:14]), Packet(Flag.DATA, 1, 0, commands[14:])
 
     assert await host.talk(encode_packet(first)[1:]) == []
@@ -85,7 +96,7 @@ async def commands_are_carried_out_once_and_only_if_sound(dut: Any) -> None:
     sorter.feed(b"".join(packet.payload for packet in await host.talk(first, first, second)))
     assert host.writes == [(0x7FF, 0xF6F7F8F9)]
     host.bench.compare(host.core_words, InputEncoder(2**31).encode(events).tolist())
-    assert sorter.replies == [1]
+    assert sorter.replies == [1, 0, ord("a"), ord("d"), 0]
 
 
 @cocotb.test()

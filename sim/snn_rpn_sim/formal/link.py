@@ -26,8 +26,8 @@ from snn_rpn_model.spec.packets import (
     Packet,
     encode_packet,
 )
+from snn_rpn_model.spec.sensor_port import SensorPort
 from snn_rpn_model.spec.words import Kind
-from snn_rpn_sim.formal.core import tiny
 from snn_rpn_sim.formal.properties import Proof, Properties, bounded
 from snn_rpn_sim.formal.streams import (
     Items,
@@ -242,7 +242,7 @@ def stamper(p: Properties) -> None:
     """Each column that the sensor sends leaves as one event, with its row, or is counted as dropped."""
     m = p.m
     with patch.object(aer, "LAP_BITS", 3):
-        block = p.add(aer.AerStamper(tiny(width=2, height=2), clock_hz=2e6, depth=2), listen=1)
+        block = p.add(aer.AerStamper(SensorPort(2, 2), clock_hz=2e6, depth=2), listen=1)
     word, event = block.i.payload, block.o.payload
     _assume_apart(p, block.i.valid)
     p.assume(block.i.valid | (word.as_value() == p.past(word)))

@@ -7,8 +7,10 @@ import click
 from snn_rpn.cli.build_folder import require_own_build
 from snn_rpn.cli.choice import ConfigChoice
 from snn_rpn.cli.options.config import clustering_option, config_options
+from snn_rpn.cli.options.sensor_port import sensor_port_options
 from snn_rpn.support.extras import needs_extra
 from snn_rpn_boards import catalogue
+from snn_rpn_model.spec.errors import UserError
 
 
 @click.command("build")
@@ -17,7 +19,9 @@ from snn_rpn_boards import catalogue
 @click.option("--device", help="The chip on the board: 25F, 45F or 85F on the ULX3S, 35T or 100T on the Arty.")
 @click.option("--clock-mhz", type=float, help="The core's clock, where the board's own does not suit.")
 @clustering_option
-@click.option("--program", is_flag=True, help="Then load the board, with openFPGALoader or iceprog.")
+@click.option("--program", is_flag=True, help="Then load the board, with openFPGALoader or iceprog, and test it.")
+@click.option("--port", metavar="DEV", help="The board's serial port, for that test.  [default: the only one there is]")
+@sensor_port_options
 @config_options
 def command(
     name: str,
@@ -26,9 +30,13 @@ def command(
     clock_mhz: float | None,
     clustering: str,
     program: bool,
+    port: str | None,
+    port_options: dict,
     choice: ConfigChoice,
 ) -> None:
     """A bitstream: the core behind a serial port and a sensor port."""
+    if port and not program:
+        raise UserError("--port is for the test that follows --program")
     with needs_extra("fpga"):
         from snn_rpn_boards import build
 
@@ -38,7 +46,12 @@ def command(
     require_own_build(folder, choice.path)
     if program:
         build.check_programmer(board)
-    report = build.build(board, config, folder, device=device, clock_mhz=clock_mhz, clustering=clustering)
+    report = build.build(
+        board, config, folder, device=device, clock_mhz=clock_mhz, clustering=clustering, port_options=port_options
+    )
     click.echo(build.summary(folder, report))
     if program:
+        from snn_rpn.cli.board_job import check_programmed
+
         build.program(board, folder, report)
+        check_programmed(port, config)

@@ -52,6 +52,7 @@ def command(
 
     REC is a file in any supported format, a folder of them, or - for standard input. With several, -o names a folder.
     With none, --backend board listens to the board's own sensor until Ctrl-C.
+    A board supplies the build parameters that are not given.
     """
     if (backend == "board") != (port is not None):
         raise UserError("--backend board and --port DEV go together")
@@ -62,9 +63,13 @@ def command(
     if not paths:
         reading.require_defaults(origin_us)
     from snn_rpn.cli.box_outputs import box_output, check_typed_name, format_of, make_room, names_in
-    from snn_rpn.cli.detection_job import DetectionJob, listen
+    from snn_rpn.cli.detection_job import DetectionJob
     from snn_rpn.recordings.finding import recordings_in
 
+    if port:
+        from snn_rpn.cli.board_job import as_built, listen
+
+        choice = as_built(choice, port)
     job = DetectionJob(choice, reading, _backend(method, backend, port), origin_us)
     recordings, target = recordings_in(paths), Path(output)
     is_to_folder = len(recordings) > 1 or (bool(recordings) and (target.is_dir() or output.endswith("/")))
@@ -76,15 +81,21 @@ def command(
         make_room(targets)
     else:
         check_typed_name(target, box_format)
+    loss = None
     with text_file(stats_path) if stats_path else nullcontext() as stats_file:
         if len(recordings) > 1:
             at_a_time = (jobs or os.cpu_count() or 1) if backend == "model" else 1
             stats: dict = _run_all(job, dict(zip(recordings, targets, strict=True)), box_format, at_a_time)
         else:
             with box_output(targets[0], box_format) as write:
-                stats = listen(port, choice.config(), write) if port and not paths else job.run(recordings[0], write)
+                if port and not paths:
+                    stats, loss = listen(port, choice.config(), write)
+                else:
+                    stats = job.run(recordings[0], write)
         if stats_file:
             print(json.dumps(stats, indent=2), file=stats_file)
+    if loss:
+        raise UserError(f"{loss}; the boxes up to then are written")
     if len(recordings) > 1 and (failed := len(recordings) - len(stats)):
         raise UserError(f"{failed} of {len(recordings)} recordings failed; any others' boxes are written")
 

@@ -13,19 +13,26 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.config_file import read_parameters
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.presets import PRESETS, overridden
+from snn_rpn_model.spec.sensor_port import CAMERAS
 
 _OBJECT_HELP = f"The smallest objects of interest are about N pixels across.  [default: {Config.object_px}]"
 
 
 def _sensor(text: str) -> tuple[int, int]:
+    if text.lower() in CAMERAS:
+        return CAMERAS[text.lower()].size
     try:
         width, height = map(int, text.lower().replace("×", "x").split("x"))
     except ValueError:
-        raise click.BadParameter(f"{text!r} is not WIDTHxHEIGHT, such as 240x180") from None
+        raise click.BadParameter(
+            f"{text!r} is not WIDTHxHEIGHT, such as 240x180, or one of {', '.join(CAMERAS)}"
+        ) from None
     return width, height
 
 
-sensor_option = click.option("--sensor", type=_sensor, metavar="WxH", help="Sensor size in pixels.")
+sensor_option = click.option(
+    "--sensor", type=_sensor, metavar="WxH", help="Sensor size in pixels, or a name such as davis346."
+)
 clustering_option = click.option(
     "--clustering",
     type=click.Choice(["host", "softcore"]),
