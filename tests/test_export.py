@@ -20,7 +20,7 @@ from snn_rpn_boards.tools import run_tool
 from snn_rpn_hdl.axi.wrapper import AxiWrapper
 from snn_rpn_model.network import Network
 from snn_rpn_model.scene import SceneSpec, generate
-from snn_rpn_model.spec.axi import AXI_REGISTERS, InputPort
+from snn_rpn_model.spec.axi import AXI_REGISTERS, STATUS_BITS, InputPort
 from snn_rpn_model.spec.background import GRADE_BITS
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
@@ -217,6 +217,23 @@ def test_the_identity_names_the_layout_of_the_records(exported, kind, identity):
 def test_the_manual_holds_the_register_table():
     tables = render("registers.md", Ip(preset(), clustering="softcore")).partition("\n\n")[2]
     assert tables in (ROOT / "docs/ip.md").read_text(encoding="utf-8")
+
+
+def test_the_readme_states_what_the_manual_does(exported):
+    readme, manual = (exported("evt2") / "README.md").read_text(), (ROOT / "docs/ip.md").read_text()
+    lines = manual[manual.index("## Ports") :].splitlines()
+    missing = [line for line in lines if line not in readme and "](" not in line]
+    registers = render("registers.md", Ip(preset(), clustering="softcore"))
+    assert missing and all(line in registers for line in missing)
+    assert "](" not in readme and "EVT 2.0, a word of 32 bits" in readme
+
+
+def test_the_first_releases_registers_keep_their_offsets_and_bits():
+    names = "identity build_hash sensor events dropped origin_us frame_us dead_ticks pixel_threshold weight threshold"
+    places = [0, 0x4, 0x8, 0xC, 0x10, *range(0x20, 0x3C, 4), *range(0xC0, 0xD0, 4)]
+    released = dict(zip(f"{names} lateral_weight run flush status untimed".split(), places, strict=True))
+    assert released.items() <= {register.name: 4 * register.address for register in Ip(preset()).registers}.items()
+    assert list(STATUS_BITS)[:4] == ["stopped", "ready", "started", "refused"]
 
 
 def test_exporting_again_from_the_saved_configuration_gives_the_same_ip_and_keeps_other_files(exported, tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from snn_rpn.boxes_file import BoxWriter
 from snn_rpn.export.ip import Ip
+from snn_rpn.export.manual import manual
 from snn_rpn.export.rendering import LICENCE, render
 from snn_rpn.export.rtl import verilog
 from snn_rpn.export.stimulus import two_objects
@@ -43,7 +44,7 @@ def _files(ip: Ip) -> dict[str, str]:
         f"rtl/{name}.v": verilog(ip),
         **({"rtl/LICENSE.VexRiscv": cpu_licence()} if ip.sends_boxes else {}),
         "LICENSE.snn-rpn": render("LICENSE", ip),
-        "README.md": render("README.md", ip),
+        "README.md": render("README.md", ip, manual=manual()),
         "registers.md": render("registers.md", ip),
         CONFIG_FILE: to_toml(ip.config),
         **{f"constraints/{name}.{kind}": render("clock.sdc", ip) for kind in ("sdc", "xdc")},

@@ -21,7 +21,7 @@ _MEANINGS = {
     },
     "AXI4-Stream in: events": {
         "s_axis_tdata": "input words",
-        "s_axis_tkeep": "a beat without all its bytes is skipped; tie to all ones if the source has no TKEEP",
+        "s_axis_tkeep": "a beat that lacks a byte is skipped; all ones if the source has no TKEEP",
         "s_axis_tuser": "ignored",
         "s_axis_tlast": "ignored",
         "s_axis_tvalid": "a beat is offered",
