@@ -110,20 +110,65 @@ def write_aedat2(path, events, size=SIZE):
     path.write_bytes(b"#!AER-DAT2.0\r\n" + chip + davis_words(events))
 
 
-def write_aedat4(path, events, size=SIZE):
-    """iniVation's writer refuses dirty events, so it writes clean ones, uncompressed, and ours replace them."""
+def aedat3_packet(kind, source, size, overflow, body, spare=0):
+    count = len(body) // size
+    return (
+        struct.pack("<hh6i", kind, source, size, 4, overflow, count + spare, count, count) + body + b"\1" * size * spare
+    )
+
+
+def aedat3_packets(events, source=1):
+    packets = []
+    for run in np.split(events, np.flatnonzero(_changes(events["t"] >> 31) | (np.arange(len(events)) % 500 == 0)))[1:]:
+        t, x, y, p = _fields(run)
+        body = np.stack([x << 17 | y << 2 | p << 1 | 1, t % 2**31], axis=1).astype("<u4").tobytes()
+        packets.append(aedat3_packet(1, source, 8, t[0] >> 31, body))
+    return packets
+
+
+def write_aedat3(path, events, size=SIZE):
+    chip = b"#Source 1: DAVIS240C\r\n" if size else b""
+    path.write_bytes(
+        b"#!AER-DAT3.1\r\n#Format: RAW\r\n" + chip + b"#!END-HEADER\r\n" + b"".join(aedat3_packets(events))
+    )
+
+
+def write_nmnist(path, events, size=None):
+    t, x, y, p = _fields(events)
+    path.write_bytes(np.stack([x, y, p << 7 | t >> 16 & 0x7F, t >> 8, t], axis=1).astype("u1").tobytes())
+
+
+def write_mat(path, events, size=SIZE, **options):
+    import scipy.io
+
+    sides = {"width": size[0], "height": size[1]} if size else {}
+    scipy.io.savemat(path, {name: events[name] for name in "txyp"} | sides, **options)
+
+
+def write_dv(path, events, size=SIZE, compression="LZ4", packet_events=500):
+    """Clean events, through iniVation's writer."""
     import dv_processing as dv
 
-    first_us, packet_events = 0x0123_4567_89AB, 500
-    config = dv.io.MonoCameraWriter.EventOnlyConfig("camera", size, dv.CompressionType.NONE)
-    draft = path.with_suffix(".draft.aedat4")
-    writer = dv.io.MonoCameraWriter(str(draft), config)
+    config = dv.io.MonoCameraWriter.EventOnlyConfig("camera", size, getattr(dv.CompressionType, compression))
+    writer = dv.io.MonoCameraWriter(str(path), config)
     for start in range(0, len(events), packet_events):
-        store = dv.EventStore()
-        for index in range(start, min(start + packet_events, len(events))):
-            store.push_back(first_us + index, 0, 0, True)
-        writer.writeEvents(store)
-    del writer
+        writer.writeEvents(dv_store(events[start : start + packet_events]))
+
+
+def dv_store(events):
+    import dv_processing as dv
+
+    store = dv.EventStore()
+    for t, x, y, p in events.tolist():
+        store.push_back(t, x, y, bool(p))
+    return store
+
+
+def write_aedat4(path, events, size=SIZE):
+    """iniVation's writer refuses dirty events, so it writes clean ones, uncompressed, and ours replace them."""
+    first_us, packet_events = 0x0123_4567_89AB, 500
+    draft = path.with_suffix(".draft.aedat4")
+    write_dv(draft, make_events(first_us + np.arange(len(events)), 0, 0), size, "NONE", packet_events)
     data, at = bytearray(draft.read_bytes()), 0
     draft.unlink()
     for start in range(0, len(events), packet_events):

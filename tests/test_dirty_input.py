@@ -174,6 +174,34 @@ def test_a_stray_stamp_of_any_size(run, stamp):
     assert_same_boxes(boxes, CLEAN)
 
 
+@pytest.mark.parametrize("name", ["davis.aedat", "api"])
+@pytest.mark.parametrize(("count", "stale_us"), [(3, 30_000_000), (20, 30_000_000), (900, 500_000)])
+def test_a_stale_burst_at_the_start_is_dropped(run, name, count, stale_us):
+    stale = make_events(stale_us + 5 * np.arange(count), np.arange(count) * 7 % 200, 5)
+    boxes, counts = run(name, np.concatenate([stale, CLEAN]))
+    assert (counts["stray"], counts["restarts"], counts["late"]) == (count, 0, 0)
+    assert_array_equal(boxes, detect(CLEAN, CONFIG))
+
+
+def test_a_wrap_just_after_the_start_is_not_a_stale_burst(run):
+    _, counts = run("atis.dat", shifted(CLEAN, 2**32 - 2000))
+    assert (counts["stray"], counts["wraps"]) == (0, 1)
+
+
+@pytest.mark.parametrize("name", ["table.csv", "api"])
+@pytest.mark.parametrize("batch_us", [2000, 8000])
+def test_a_simulators_batches_in_the_order_of_pixels_are_read(run, name, batch_us):
+    events = CLEAN[np.lexsort((CLEAN["x"], CLEAN["y"], CLEAN["t"] // batch_us))]
+    boxes, counts = run(name, events)
+    assert counts["late"] > 0.75 * len(events) and not counts["dropped"]
+    assert_array_equal(np.unique(boxes["frame"]), np.unique(detect(CLEAN, CONFIG)["frame"]))
+
+
+def test_batches_long_enough_to_change_the_boxes_are_refused(run):
+    with pytest.raises(UserError, match="sort them by time"):
+        run("api", CLEAN[np.lexsort((CLEAN["x"], CLEAN["y"], CLEAN["t"] // 20_000))])
+
+
 def test_the_events_of_one_corrupt_time_word_are_dropped(run):
     events = CLEAN.copy()
     corrupt = events["t"] >> 12 == 20
@@ -278,12 +306,19 @@ def test_many_outside_stop_a_stream_that_never_ends():
 def test_no_size_comes_from_the_option_or_else_the_data(tmp_path, name):
     events = CLEAN.copy()
     events["x"][0] = events["y"][0] = 0  # the far corner, where a format mirrors
+    if name == "davis.aedat":
+        events["x"][:50] = events["y"][:50] = 0  # too many to be corrupt
     path = write(tmp_path, name, events, size=None)
     told, untold = open_recording(path, sensor=(320, 240)), open_recording(path)
     assert (told.width, told.height, told.warnings) == (320, 240, [])
-    if name != "davis.aedat":
-        assert (untold.width, untold.height) == SIZE
+    assert (untold.width, untold.height) == SIZE
     assert f"suggest {untold.width}x{untold.height}" in untold.warnings[0]
+
+
+def test_a_small_far_object_is_inside_the_measured_sensor(tmp_path):
+    events = moving_square(30_000)
+    events["x"][5000:5030] = 600
+    assert_array_equal(open_recording(write(tmp_path, "array.npy", events)).read(), events)
 
 
 @pytest.mark.parametrize("name", all_but("etram.h5"))

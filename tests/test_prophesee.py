@@ -1,11 +1,15 @@
-"""EVT 2.1, and the headers of older RAW files."""
+"""EVT 2.1, the headers of older RAW files, and Metavision's clock."""
+
+import json
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_array_equal
 
-from recordings import dat_words, evt2_words, evt3_words, evt21_words, make_events, moving_square
+from recordings import dat_words, evt2_words, evt3_words, evt21_words, make_events, moving_square, shifted
 from snn_rpn import UserError, open_recording
+from snn_rpn.cli import main
 
 CLEAN = moving_square()
 
@@ -80,3 +84,32 @@ def test_another_makers_system_id_is_not_trusted(tmp_path):
 def test_a_dat_file_may_keep_the_header_of_its_raw(tmp_path):
     header = ["Data file containing CD events.", "Version 2", "evt 3.0", "system_ID 49", "geometry 240x180"]
     assert_array_equal(opened(tmp_path, header, b"\0\x08" + dat_words(CLEAN)).read(), CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("version", "words", "start_us", "origin_us"),
+    [
+        ("2.0", evt2_words, 900_000_100, 900_000_064),
+        ("2.1", evt21_words, 900_000_100, 900_000_064),
+        ("3.0", evt3_words, 2000 * 4096 + 7, 1999 * 4096),
+        ("3.0", evt3_words, 7, 0),
+    ],
+)
+def test_metavisions_clock_starts_at_the_first_time_word(tmp_path, version, words, start_us, origin_us):
+    events = shifted(CLEAN, start_us - CLEAN["t"][0])
+    assert_array_equal(opened(tmp_path, [f"evt {version}", "geometry 240x180"], words(events)).read(), events)
+    assert_array_equal(open_recording(tmp_path / "a.raw", metavision_clock=True).read(), shifted(events, -origin_us))
+
+
+def test_labels_on_metavisions_clock_line_up_or_are_warned_of(tmp_path, caplog):
+    opened(tmp_path, ["evt 2.0", "geometry 240x180"], evt2_words(shifted(CLEAN, 900_000_000)))
+    rows = "".join(f"{t},{170 + 44 * t // 200_000},150,28,24,0,1\n" for t in range(10_000, 200_000, 20_000))
+    (tmp_path / "labels.csv").write_text("t,x,y,w,h,class_id,track_id\n" + rows)
+
+    def scores(*options):
+        boxes = str(tmp_path / "boxes.csv")
+        CliRunner().invoke(main, ["detect", str(tmp_path / "a.raw"), "--frame-ms", "20", "-o", boxes, *options])
+        return CliRunner().invoke(main, ["evaluate", boxes, str(tmp_path / "labels.csv"), "--json"])
+
+    assert "--metavision-clock" in scores().stderr + caplog.text
+    assert json.loads(scores("--metavision-clock").stdout)[0]["f1"] > 0.8

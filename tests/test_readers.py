@@ -1,4 +1,6 @@
+import csv
 import io
+import pickle
 import struct
 
 import evt3
@@ -16,6 +18,7 @@ from snn_rpn import UserError, detect, open_recording, preset
 from snn_rpn.recordings.readers import aedat4, arrays, binary
 
 CLEAN = moving_square()
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:ee9d\nsize 8366716\n"
 # Sensor, events and the sum of x, from other decoders.
 SAMPLES = {
     "car_atis.npz": (304, 240, 242_040, 37_817_892),
@@ -40,6 +43,20 @@ def test_public_samples(shared, name):
     assert (recording.width, recording.height, len(events), events["x"].sum()) == SAMPLES[name]
     boxes = detect(events, preset(width=recording.width, height=recording.height))
     assert ((boxes["x"] + boxes["w"] <= recording.width) & (boxes["y"] + boxes["h"] <= recording.height)).all()
+
+
+def test_files_that_other_tools_wrote(shared, subtests):
+    with (shared / "cases/read/expected.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    for row in rows:
+        with subtests.test(row["file"]):
+            recording = open_recording(shared / "cases/read" / row["file"])
+            events = recording.read()
+            found = {"events": len(events), "sum_x": events["x"].sum(), "sum_y": events["y"].sum()}
+            found |= {"first_us": events["t"][0], "last_us": events["t"][-1]}
+            found |= {"width": recording.width, "height": recording.height}
+            expected = {name: int(row[name]) for name in found if row[name]}
+            assert {name: found[name] for name in expected} == expected
 
 
 @pytest.mark.parametrize("name", ["cradle_davis346.aedat4", "sparklers_evt2.raw", "biplane.es"])
@@ -119,38 +136,6 @@ def test_an_atis_event_stream_skips_exposures(tmp_path):
     assert read(tmp_path / "a.es").tolist() == [(131, 1, 9, 1), (133, 3, 0, 0)]
 
 
-def test_a_damaged_aedat4_packet_is_dropped_alone(tmp_path):
-    path = write(tmp_path, "dv.aedat4", CLEAN)
-    data = path.read_bytes()
-    at = data.rindex(b"EVTS", 0, len(data) // 3)
-    path.write_bytes(data[:at] + b"????" + data[at + 4 :])
-    recording = open_recording(path)
-    assert len(recording.read()) == len(CLEAN) - 500
-    assert recording.warnings == ["packets of events dropped for being damaged: 1"]
-
-
-def test_a_damaged_aedat4_header_never_makes_the_library_panic(tmp_path, capfd):
-    path = write(tmp_path, "dv.aedat4", CLEAN[:500])
-    data, refused = path.read_bytes(), 0
-    for at in range(18, 70):
-        path.write_bytes(data[:at] + bytes([data[at] ^ 0x5A]) + data[at + 1 :])
-        try:
-            read(path)
-        except UserError:
-            refused += 1
-    assert refused > 10 and "panic" not in capfd.readouterr().err
-
-
-def test_zeros_at_the_end_of_an_aedat4_file_are_a_cut(tmp_path, capfd):
-    path = write(tmp_path, "dv.aedat4", CLEAN)
-    data = path.read_bytes()
-    at = data.rindex(b"EVTS", 0, data.index(CLEAN[3000:3001].tobytes())) - 16  # where the seventh packet starts
-    path.write_bytes(data[:at].ljust(len(data), b"\0"))
-    recording = open_recording(path)
-    assert_array_equal(recording.read(), CLEAN[:3000])
-    assert "cut short" in recording.warnings[0] and "panic" not in capfd.readouterr().err
-
-
 def matrix(order, kind=np.int64):
     return np.stack([CLEAN[name] for name in order], axis=1).astype(kind)
 
@@ -209,6 +194,14 @@ def test_the_size_is_measured_from_the_columns_that_hold_the_pixels(tmp_path, la
     assert_array_equal(recording.read()[["t", "x", "y"]], CLEAN[["t", "x", "y"]])
     swapped = open_recording(tmp_path / layout, columns=["y", "x", "t"] if layout == "columns.h5" else ["x", "t", "y"])
     assert (swapped.height, swapped.width) == size
+
+
+@pytest.mark.parametrize("jitter", [0, 1])
+def test_an_object_that_moves_right_is_not_taken_for_the_time(tmp_path, jitter):
+    events = shifted(CLEAN, 1_504_645_177 * 10**6)
+    events["x"] = CLEAN["t"] // 1000 + jitter * CLEAN["x"] % 24
+    np.save(tmp_path / "a.npy", np.stack([events["x"], events["y"], events["t"] / 1e6, 2.0 * events["p"] - 1], axis=1))
+    assert_array_equal(read(tmp_path / "a.npy"), events)
 
 
 def test_an_unusual_order_is_asked_for(tmp_path):
@@ -271,7 +264,8 @@ def test_an_absurd_length_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("a.aedat", b"#!AER-DAT3.1\r\n", "AEDAT 3.1 is not supported"),
+        ("a.aedat", b"#!AER-DAT5.0\r\n", "AEDAT of a version that is not supported"),
+        ("a.aedat", b"#!AER-DAT3.1\r\n#Format: SerializedTS\r\n", "SerializedTS"),
         ("a.aedat", b"#!AER-DAT2.0\r\n# AEChip: ch.unizh.CochleaAMS1c\r\n", "cochleaams1c"),
         ("a.raw", b"% format EVT4;height=720;width=1280\n", "EVT 4.0 is not supported"),
         ("a.raw", b"% format HISTO3D;height=320;width=320\n% system_ID 49\n", "holds HISTO3D"),
@@ -279,7 +273,17 @@ def test_an_absurd_length_is_refused(tmp_path):
         ("a.raw", b"\0\1\2\3", "names no encoding"),
         ("a.dat", b"% Version 2\n\x0e\x08", "not pixel events"),
         ("a.npz", b"", "empty"),
-        ("a.mp4", b"\0\0\0 ftypisom", "neither a known binary format"),
+        ("a.mp4", b"\0\0\0 ftypisom", "a video"),
+        ("a.xyz", b"\0\1\2\3", "neither a known binary format"),
+        ("a.parquet", b"PAR1\x15\x04\0", "a Parquet table"),
+        ("a.feather", b"ARROW1\0\0", "Feather"),
+        *((name, LFS_POINTER, "Git LFS pointer") for name in ("a.raw", "a.h5", "a.csv", "a.bin", "a.aedat4")),
+        ("a.npz", b"<!DOCTYPE html><html>", "a web page"),
+        ("a.pkl", pickle.dumps({"t": [1]}), "pickle"),
+        ("a.json", b'[{"t": 1, "x": 2, "y": 3}]', "JSON"),
+        ("a.db3.zstd", b"\x28\xb5\x2f\xfd\0", "Zstandard"),
+        ("a.bag", b"#ROSRECORD V1.2\n", "rosbag fix"),
+        ("metadata.yaml", b"rosbag2_bagfile_information:\n  version: 5\n", "the .db3 or .mcap file beside it"),
     ],
 )
 def test_what_is_not_supported_is_named(tmp_path, name, data, message):
@@ -289,7 +293,7 @@ def test_what_is_not_supported_is_named(tmp_path, name, data, message):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("name", all_but("dv.aedat4", "etram.h5"))  # libraries parse those
+@pytest.mark.parametrize("name", all_but("etram.h5"))  # a library parses that
 def test_arbitrary_bytes_are_read_or_refused(tmp_path, name):
     path = write(tmp_path, name, CLEAN[:12])
     valid = path.read_bytes()

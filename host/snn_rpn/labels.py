@@ -188,7 +188,7 @@ def _from_origin(blocks: Iterator[Rows], origin_us: int, frame_us: int, path: Pa
         log.warning(
             f"{path}: {'all' if early == count else f'{early:,} of the'} {count:,} labels come before frame 1, which "
             f"starts at {origin_us} µs, and overlap no events. If Metavision made them, their clock starts at 0: "
-            "add the recording's start_us, which `info` gives, to their times"
+            "read the recording with --metavision-clock"
         )
 
 

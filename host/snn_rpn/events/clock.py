@@ -25,6 +25,7 @@ _STATE = np.dtype(
     [
         *((name, np.int64) for name in COUNTS),
         ("kept", np.int64),
+        ("lag", np.int64),  # by which the late events were late, in all
         ("offset", np.int64),  # added to each stamp
         ("now", np.int64),  # the latest time so far
         ("last", np.int64),  # the previous event's time, which is before `now` within a late packet
@@ -44,6 +45,11 @@ class Clock:
     @property
     def counts(self) -> dict[str, int]:
         return {name: int(self._state[name][0]) for name in COUNTS}
+
+    @property
+    def mean_lag_us(self) -> float:
+        """Of the late events."""
+        return self._state["lag"][0] / max(self._state["late"][0], 1)
 
     def feed(self, events: Events, is_last: bool = False, is_steady: bool = False) -> Events:
         """`is_steady` promises that each event follows the one before it within `JUMP_US`."""
@@ -115,6 +121,7 @@ def _repair(
             index += strays
             continue
         state.late += t < state.now
+        state.lag += min(max(state.now - t, 0), RESTART_US)
         state.now, state.last = max(state.now, t), t
         repaired[kept] = event
         repaired[kept].t = state.now
@@ -137,7 +144,7 @@ def _is_replay(state: np.record, event: np.record) -> bool:
 
 @njit(cache=True)
 def _judge_first(events: Events, wrap_us: int, is_last: bool) -> int:
-    """1 if the first event of all is a stray."""
+    """How many of the first events of all are strays."""
     if len(events) < WITNESSES + 1:
         return _CONFIRMED if is_last else _UNDECIDED
     t = events[0].t
@@ -147,7 +154,31 @@ def _judge_first(events: Events, wrap_us: int, is_last: bool) -> int:
     spacing = abs(events[WITNESSES].t - events[1].t) // (WITNESSES - 1)
     silence_us = events[1].t - t
     is_long = silence_us > min(QUIET_START_US, wrap_us // 2)  # past half of its range, a counter may have stepped back
-    return int(later < WITNESSES // 2 or (is_long and _is_lone(silence_us, spacing)))
+    if later < WITNESSES // 2 or (is_long and _is_lone(silence_us, spacing)):
+        return 1
+    return _count_stale(events, wrap_us, is_last)
+
+
+@njit(cache=True)
+def _count_stale(events: Events, wrap_us: int, is_last: bool) -> int:
+    """A camera's buffer may still hold a short burst from before its clock was reset."""
+    first, index = events[0].t, 1
+    while index < min(len(events), MAX_HELD):
+        t = events[index].t
+        if t >= first + WITNESS_US:
+            return _CONFIRMED
+        if not -NEVER_US < t < first - JUMP_US:
+            index += 1
+            continue
+        if -JUMP_US <= wrap_us - (first - t) <= min(MAX_WRAP_GAP_US, wrap_us // 4):
+            return _CONFIRMED
+        strays = _count_strays(events[index:], first)
+        if strays == _CONFIRMED:
+            return index
+        if strays == _UNDECIDED:
+            break
+        index += strays
+    return _CONFIRMED if is_last or index >= MAX_HELD else _UNDECIDED
 
 
 @njit(cache=True)

@@ -17,6 +17,7 @@ MANY_OUTSIDE = (20, 0.05)
 MANY_SWAPPED = (100, 0.005)
 ENOUGH_OUTSIDE = 10_000  # to judge before the stream ends
 UNSORTED = (200, 0.75)  # (least count, least share) of late and stray events that no faults of a sorted stream explain
+BATCH_LAG_US = 5000  # on average, which hardly moves a box; simulators go pixel by pixel through each step
 
 WARNINGS = {
     "outside": "events dropped for lying outside the sensor",
@@ -71,7 +72,8 @@ class Sanitiser:
         self._order.require_time()
         self._check_sensor(self._outside, self._inside_if_swapped, self._events)
         rest = self._clock.feed(np.empty(0, EVENT), is_last=True)
-        misplaced = self._clock.counts["late"] + self._clock.counts["stray"]
+        is_batched = self._clock.mean_lag_us <= BATCH_LAG_US
+        misplaced = self._clock.counts["stray"] + (0 if is_batched else self._clock.counts["late"])
         if misplaced > max(UNSORTED[0], UNSORTED[1] * self._events):
             raise UserError(f"{misplaced:,} of {self._events:,} events are out of order; sort them by time")
         return self._drop_early(rest)

@@ -17,10 +17,13 @@ class Reading(ViewOptions):
     columns: tuple[str, ...] | None = None
     start_s: float = 0
     stop_s: float = math.inf
+    camera: str | None = None
+    metavision_clock: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._convert("columns", _names, "a list of names, such as ['t', 'x', 'y', 'p']")
+        self._convert("camera", str, "a name")
         for name in ("start_s", "stop_s"):
             self._convert(name, float, "a number of seconds")
         if self.time_unit not in (None, *TIME_UNITS_NS):

@@ -22,7 +22,7 @@ from snn_rpn.events.sanitiser import Sanitiser
 from snn_rpn.recordings.readers import open_source
 from snn_rpn.recordings.readers.source import CHUNK_EVENTS, Request, Source
 from snn_rpn.recordings.reading import Reading
-from snn_rpn.recordings.sensor_size import SensorSize
+from snn_rpn.recordings.sensor_size import SensorSize, true_size
 from snn_rpn.recordings.view import EXCLUDED, View
 from snn_rpn.support.errors import naming
 from snn_rpn.support.progress import chunks_with_progress
@@ -120,8 +120,9 @@ class Recording:
                 file = resources.enter_context(self._path.open("rb", buffering=PEEK_BYTES))
             path = None if self.is_pipe else self._path
             options = (self._reading.time_unit, self._reading.columns)
+            request = Request(cast(BufferedReader, file), path, *options, self._warn, resources)
             self._source: Source = open_source(
-                Request(cast(BufferedReader, file), path, *options, self._warn, resources)
+                replace(request, camera=self._reading.camera, metavision_clock=self._reading.metavision_clock)
             )
             yield join([])
             count, file_bytes = 0, path.stat().st_size if path else 0
@@ -143,16 +144,25 @@ class Recording:
             yield chunk
 
     def _settle_sensor(self, default: tuple[int, int] | None) -> tuple[int, int]:
-        given, stated = self._reading.sensor, self._source.size
+        reading, source = self._reading, self._source
+        given, stated = reading.sensor, None if source.possible_sizes and not self.is_pipe else source.size
         if given and stated and given != stated:
             self._warn("the file says {}x{}, but the sensor is taken to be {}x{}".format(*stated, *given))
         if sensor := given or stated or default:
             return sensor
         if self.is_pipe:
             raise UserError("the stream does not state the sensor's size; give --sensor WxH")
-        return self._measure_sensor()
+        if not (extent := self._measure_sensor()):
+            return source.size or (1, 1)
+        sensor = true_size(extent, source.possible_sizes, source.size)
+        if not sensor and (source.x_from_right or source.y_from_bottom or reading.flip_x or reading.flip_y):
+            raise UserError("mirroring needs the sensor's true size, which the file does not state; give --sensor WxH")
+        width, height = sensor or extent
+        if (width, height) != source.size:
+            self._warn(f"the file does not state the sensor's size; the events suggest {width}x{height} (see --sensor)")
+        return width, height
 
-    def _measure_sensor(self) -> tuple[int, int]:
+    def _measure_sensor(self) -> tuple[int, int] | None:
         """Takes a pass of its own. Events that were slow to decode are kept on disk for the next."""
         size, spool = SensorSize(), TemporaryFile() if self._source.is_slow else None  # noqa: SIM115
         if self._source.pixels and not spool:
@@ -167,10 +177,7 @@ class Recording:
         if spool:
             spool.flush()  # or a forked process would write the rest again
         self._raw_chunks = self._replay(spool, size.events) if spool else None
-        width, height = size.estimate()
-        if size.events:
-            self._warn(f"the file does not state the sensor's size; the events suggest {width}x{height} (see --sensor)")
-        return width, height
+        return size.estimate() if size.events else None
 
     def _replay(self, spool: BufferedRandom, count: int) -> Iterator[Events]:
         with spool:

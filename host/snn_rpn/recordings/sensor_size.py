@@ -1,5 +1,7 @@
 """The size of a sensor that a file does not state."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,11 @@ from snn_rpn_model.spec.errors import UserError
 # A few events beyond a run of empty rows or columns are corrupt, and must not stretch the sensor.
 STRAY_GAP_PX = 16
 STRAY_SHARE = 0.002
+MOST_STRAYS = 10  # more might be a small object
+# Events that reach both far edges of one of these, and no further, come from it.
+KNOWN_SENSORS = ((128, 128), (240, 180), (304, 240), (320, 240), (320, 320), (346, 260), (640, 480), (1280, 720))
+
+Size = tuple[int, int]
 
 
 class SensorSize:
@@ -34,10 +41,21 @@ class SensorSize:
         return _extent(self._counts[0, :-1]), _extent(self._counts[1, :-1])
 
 
+def true_size(extent: Size, possible: Sequence[Size], likeliest: Size | None) -> Size | None:
+    """The size that events of this `extent` leave no doubt of. `possible` is empty where any size is."""
+    fitting = [size for size in possible if extent[0] <= size[0] and extent[1] <= size[1]]
+    if extent in (possible or KNOWN_SENSORS):
+        return extent
+    if likeliest in fitting:
+        return likeliest
+    return fitting[0] if len(fitting) == 1 else None
+
+
 def _extent(counts: NDArray) -> int:
     used = np.flatnonzero(counts)
     beyond = counts.sum() - np.cumsum(counts[used])
-    may_be_edge = (np.diff(used, append=2 * MAX_SENSOR_SIDE) > STRAY_GAP_PX) & (beyond <= STRAY_SHARE * counts.sum())
+    are_few = beyond <= min(STRAY_SHARE * counts.sum(), MOST_STRAYS)
+    may_be_edge = (np.diff(used, append=2 * MAX_SENSOR_SIDE) > STRAY_GAP_PX) & are_few
     return int(used[may_be_edge][0]) + 1 if len(used) else 1
 
 

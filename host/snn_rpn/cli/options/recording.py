@@ -81,6 +81,8 @@ def view_options(command: Callable[..., None]) -> Callable[..., None]:
 def recording_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options, and passes them on as one argument, `reading`."""
 
+    @click.option("--camera", metavar="NAME", help="Of a file with several; a part of its name or topic will do.")
+    @click.option("--metavision-clock", is_flag=True, help="Count a RAW file's time from 0, as Metavision does.")
     @click.option("--time-unit", type=click.Choice(list(TIME_UNITS_NS)), help="Of a table or an array.")
     @click.option("--columns", type=_names, metavar="t,x,y,p", help="Order of a table or an array; _ skips a column.")
     @click.option("--start", "start_s", default=0.0, metavar="S", help="Skip this many seconds from the first event.")

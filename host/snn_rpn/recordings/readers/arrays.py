@@ -1,5 +1,6 @@
-"""What NumPy's files and HDF5 share: finding the events among named arrays."""
+"""What the files of NumPy, HDF5 and MATLAB share: finding the events among named arrays."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn.events import ALIASES
+from snn_rpn.recordings.readers import openmv
 from snn_rpn.recordings.readers.columns import Block, chosen_order, named_chunks, unnamed_chunks
 from snn_rpn.recordings.readers.source import CHUNK_EVENTS, CUT_SHORT, Request, Source
 from snn_rpn.support.tables import find_columns, role_of
@@ -28,19 +30,19 @@ class StoredArray(Protocol):
 def source_of(request: Request, format_name: str, arrays: Mapping[str, StoredArray], sides: Sequence) -> Source:
     """From an array for each column, or from one that holds them all. `sides` is (width, height), or holds None."""
     size = None if any(side is None for side in sides) else (_side(sides[0]), _side(sides[1]))
-    tables = [name for name, array in arrays.items() if _is_table(array)]
+    tables = [name for name, array in arrays.items() if is_table(array)]
     if "events" not in tables and any(role_of(name, ALIASES) == "t" for name in arrays):
         names = list(arrays)
         headings = [names[place] for place in find_columns(names, ALIASES, "txy").values()]
         columns = [arrays[name] for name in headings]
-        if len({column.shape for column in columns}) > 1 or len(columns[0].shape) != 1:
+        if len({column.shape[:1] for column in columns}) > 1 or not all(map(_is_column, columns)):
             shapes = ", ".join(f"{name} {arrays[name].shape}" for name in headings)
             raise UserError(f"the arrays must be flat and of one length, but have the shapes {shapes}")
         length = columns[0].shape[0]
-        blocks = _blocks(request, length, lambda rows: [column[rows] for column in columns])
+        blocks = _blocks(request, length, lambda rows: [column[rows].ravel() for column in columns])
         renamed = _renamed(request, headings)
         x, y = (columns[place] for place in _pixel_places(renamed))
-        pixels = map(_side_by_side, _blocks(request, length, lambda rows: [x[rows], y[rows]]))
+        pixels = map(_side_by_side, _blocks(request, length, lambda rows: [x[rows].ravel(), y[rows].ravel()]))
         return Source(format_name, named_chunks(request, renamed, blocks), size, length, pixels=pixels)
     if "events" not in tables and len(tables) != 1:
         held = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())[:200] or "nothing"
@@ -49,12 +51,28 @@ def source_of(request: Request, format_name: str, arrays: Mapping[str, StoredArr
     fields, length = table.dtype.names, table.shape[0]
     blocks = _blocks(request, length, lambda rows: _columns_of(table[rows]))
     if not fields:
+        if table.shape[1] == openmv.COLUMNS and table.dtype == np.uint16 and length and not request.columns:
+            first = next(blocks)
+            blocks = itertools.chain([first], blocks)
+            if openmv.fits(first):
+                return Source(f"OpenMV in {format_name}", map(openmv.events_of, blocks), size or openmv.SIZE, length)
         return Source(format_name, unnamed_chunks(request, blocks), size, length)
     renamed = _renamed(request, fields)
     x_and_y = table.dtype[[fields[place] for place in _pixel_places(renamed)]]
     x_and_y.names = ("x", "y")
     views = (rows.view(x_and_y) for (rows,) in _blocks(request, length, lambda rows: [table[rows]]))
     return Source(format_name, named_chunks(request, renamed, blocks), size, length, pixels=views)
+
+
+def stored_sides(arrays: Mapping[str, StoredArray], group: str) -> list[NDArray | None]:
+    """The arrays `width` and `height`, beside the events or else at the top."""
+    found = [arrays.get(f"{group}/{name}", arrays.get(name)) for name in ("width", "height")]
+    sides = [None if array is None else array[0:1] for array in found]
+    return [side if side is not None and side.size else None for side in sides]
+
+
+def _is_column(array: StoredArray) -> bool:
+    return bool(array.shape) and array.shape[1:] in ((), (1,))
 
 
 def _pixel_places(headings: Sequence[str]) -> tuple[int, int]:
@@ -67,7 +85,7 @@ def _side_by_side(columns: Block) -> NDArray:
     return np.rec.fromarrays([x, y], [("x", x.dtype), ("y", y.dtype)])
 
 
-def _is_table(array: StoredArray) -> bool:
+def is_table(array: StoredArray) -> bool:
     if array.dtype.names:
         return len(array.shape) == 1 and all(array.dtype[name].shape == () for name in array.dtype.names)
     return len(array.shape) == 2 and 3 <= array.shape[1] <= MAX_COLUMNS and array.dtype.kind in "iuf"

@@ -15,7 +15,7 @@ from snn_rpn_model.spec.formats import Events
 BLOCK_BYTES = 1 << 20
 MAX_HEADER_BYTES = 1 << 22
 _TEXT_LINE = re.compile(rb"[^\x00-\x08\x0a-\x1f]{3,}\r?\n|.{1,2}\r\n")
-_END_LINE = re.compile(rb"% end\s*|#End Of ASCII Header\s*")
+_END_LINE = re.compile(rb"(?i)(% end|# ?End Of ASCII Header|#!END-HEADER)\s*")
 
 # Gives the events of as many whole words as it can, and the number of bytes that they took.
 Decode = Callable[[NDArray[np.uint8]], tuple[Events, int]]

@@ -12,6 +12,7 @@ from snn_rpn.recordings.readers.source import CHUNK_EVENTS, Request
 from snn_rpn.recordings.readers.time_unit import ASK, guess_time_unit, require_precision
 from snn_rpn.support.rectangles import FRAME_HEADINGS, ID_HEADINGS, SIDE_ALIASES
 from snn_rpn.support.tables import find_columns, require_numbers, role_of
+from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import Events
 
@@ -93,22 +94,27 @@ def _require_time_order(columns: dict[str, NDArray]) -> None:
 
 
 def _guess_order(request: Request, sample: Block) -> Sequence[str]:
-    """The first usual order in which the time rises and the polarity has two values."""
+    """Of the usual orders in which time rises and the polarity has two values, that which fits best."""
     orders = USUAL_ORDERS.get(len(sample), ())
+    misfits = {}
     for order in orders:
         columns = dict(zip(order, sample, strict=True))
         is_polarity = "p" not in columns or np.isin(columns["p"], (-1, 0, 1)).mean() > 0.99
-        if is_polarity and _rises(columns["t"]):
-            if order != orders[0]:
-                request.warn(f"the columns have no names, and look like {','.join(order)}; if not, give --columns")
-            return list(order)
-    raise UserError(
-        f"the {len(sample)} columns have no names and no usual order in which time rises; "
-        "sort the rows by time, or give the order, as in --columns t,x,y,p"
-    )
+        if is_polarity and (falls := _falls(columns["t"])) <= max(len(sample[0]) // 4, 1):
+            # The x of an object that moves to the right rises too.
+            misfits[order] = (any((columns[axis] >= MAX_SENSOR_SIDE).mean() > 0.5 for axis in "xy"), falls)
+    if not misfits:
+        raise UserError(
+            f"the {len(sample)} columns have no names and no usual order in which time rises; "
+            "sort the rows by time, or give the order, as in --columns t,x,y,p"
+        )
+    order = min(misfits, key=misfits.__getitem__)
+    if order != orders[0]:
+        request.warn(f"the columns have no names, and look like {','.join(order)}; if not, give --columns")
+    return list(order)
 
 
-def _rises(values: NDArray) -> bool:
+def _falls(values: NDArray) -> int:
     """Over a tenth of the rows, so that jitter and late packets do not count."""
     lag = max(len(values) // 10, 1)
-    return int((values[lag:] < values[:-lag]).sum()) <= max(len(values) // 4, 1)
+    return int((values[lag:] < values[:-lag]).sum())

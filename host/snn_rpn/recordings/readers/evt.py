@@ -13,26 +13,45 @@ TIME_HIGH = 8  # the type of a word that holds the upper bits of the time, in al
 UNKNOWN = -1
 EVT3_HIGH_RANGE = 1 << 12
 EVT3_WRAP_STEPS = 24  # 0.1 s of time-high words; the sanitiser judges a longer step across the wrap
-_STATE = np.dtype([(name, np.int64) for name in ("high", "low", "wraps", "y", "base", "polarity", "unplaced")])
+_STATE = np.dtype([(name, np.int64) for name in ("high", "low", "wraps", "y", "next_x", "polarity", "unplaced")])
 
 
 class EvtDecoder:
-    """Keeps the time and the row from one block to the next. In EVT 2.1's legacy order, a word's mask comes last."""
+    """Keeps the time and the row from one block to the next. In EVT 2.1's legacy order, a word's mask comes last.
 
-    def __init__(self, version: str, is_legacy: bool = False) -> None:
+    With `from_zero`, time counts from the first time-high word, as in Metavision's tools.
+    """
+
+    def __init__(self, version: str, is_legacy: bool = False, from_zero: bool = False) -> None:
         self._kernel, self._word, time_bits = ENCODINGS[version]
         self._is_legacy = is_legacy
+        self._origin_us = None if from_zero else 0
         self._state = np.zeros(1, _STATE)
-        self._state["high"] = self._state["y"] = self._state["base"] = UNKNOWN
+        self._state["high"] = self._state["y"] = self._state["next_x"] = UNKNOWN
         self.wrap_us = 1 << time_bits
 
     def __call__(self, data: NDArray[np.uint8]) -> tuple[Events, int]:
         words = whole_words(data, self._word)
-        return self._kernel(words[:, ::-1] if self._is_legacy else words, self._state), words.nbytes
+        words = words[:, ::-1] if self._is_legacy else words
+        events = self._kernel(words, self._state)
+        if self._origin_us is None:
+            self._origin_us = _origin_us(words[:, 1] if words.ndim > 1 else words)
+        if self._origin_us:
+            events["t"] -= self._origin_us
+        return events, words.nbytes
 
     def report(self, warn: Callable[[str], None]) -> None:
         if unplaced := self._state["unplaced"][0]:
             warn(f"events dropped for coming before the first word that gives their time or place: {unplaced:,}")
+
+
+def _origin_us(words: NDArray) -> int | None:
+    """Metavision's: the first time high, or in the short words of EVT 3.0, one step before it."""
+    bits = 8 * words.itemsize - 4
+    for word in words[words >> bits == TIME_HIGH][:1]:
+        high = int(word) & (1 << bits) - 1
+        return max(high - 1, 0) << 12 if words.itemsize == 2 else high << 6
+    return None
 
 
 def time_words_by_order(data: bytes) -> tuple[int, int]:
@@ -99,7 +118,7 @@ def _decode_evt3(words: NDArray[np.uint16], states: NDArray) -> Events:
     for word in words:
         room += 11 * (word >> 13 == 2)  # a vector holds up to 12 events
     events, count = np.empty(room, EVENT), 0
-    high, low, wraps, y, base, polarity = state.high, state.low, state.wraps, state.y, state.base, state.polarity
+    high, low, wraps, y, base, polarity = state.high, state.low, state.wraps, state.y, state.next_x, state.polarity
     t = wraps << 24 | high << 12 | low
     for word in words:
         kind, value = np.int64(word) >> 12, np.int64(word) & 0xFFF
@@ -132,7 +151,7 @@ def _decode_evt3(words: NDArray[np.uint16], states: NDArray) -> Events:
                 wraps += 1 if value < high else -1
             high, low = value, 0
             t = wraps << 24 | high << 12
-    state.high, state.low, state.wraps, state.y, state.base, state.polarity = high, low, wraps, y, base, polarity
+    state.high, state.low, state.wraps, state.y, state.next_x, state.polarity = high, low, wraps, y, base, polarity
     return events[:count]
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import IO
 
-from snn_rpn.recordings.readers.arrays import source_of
+from snn_rpn.recordings.readers.arrays import source_of, stored_sides
 from snn_rpn.recordings.readers.cut_archive import surviving_members
+from snn_rpn.recordings.readers.groups import events_group
 from snn_rpn.recordings.readers.npy_array import ZIP_ERRORS, NpyArray
 from snn_rpn.recordings.readers.source import CUT_SHORT, Request, Source
 from snn_rpn_model.spec.errors import UserError
@@ -26,9 +27,9 @@ def read_npz(request: Request) -> Source:
         arrays = _arrays(request)
     except (*ZIP_ERRORS, UnicodeDecodeError) as error:
         raise UserError(f"the archive is damaged ({error})") from None
-    sides = [arrays[name][0:1] if name in arrays else None for name in ("width", "height")]
-    sides = [side if side is not None and side.size else None for side in sides]
-    return replace(source_of(request, "NumPy", arrays, sides), is_slow=True)
+    group = events_group(request, arrays)
+    source = source_of(request, "NumPy", group.arrays, stored_sides(arrays, group.path))
+    return replace(source, camera=group.camera, is_slow=True)
 
 
 def _arrays(request: Request) -> dict[str, NpyArray]:

@@ -46,7 +46,7 @@ def read_raw(request: Request) -> Source:
     is_legacy = False
     if version == "2.1":
         is_legacy, start = _is_legacy(request, header, start)
-    decoder = EvtDecoder(version, is_legacy)
+    decoder = EvtDecoder(version, is_legacy, request.metavision_clock)
     chunks = _raw_chunks(request, start, decoder)
     return Source(f"Prophesee EVT {version}", chunks, _stated_size(header) or size, wrap_us=decoder.wrap_us)
 

@@ -24,6 +24,8 @@ class Request:
     columns: tuple[str, ...] | None
     warn: Callable[[str], None]
     resources: ExitStack  # closed once the chunks have been read
+    camera: str | None = None  # to read, of several
+    metavision_clock: bool = False
 
     def seekable_path(self, format_name: str) -> Path:
         if self.path is None:
@@ -39,6 +41,8 @@ class Source:
     chunks: Iterator[Events]
     size: tuple[int, int] | None = None
     length: int | None = None  # in events, where the header tells
+    possible_sizes: tuple[tuple[int, int], ...] = ()  # where the file leaves only these open; `size` is the likeliest
+    camera: str | None = None  # that is read, in a format that names them
     wrap_us: int = WRAP_US
     is_slow: bool = False  # to decode
     pixels: Iterator[Events] | None = None  # in place of `chunks`, and quicker: the fields x and y alone, of any type

@@ -1,0 +1,1 @@
+"""ROS bags. A module for each container finds the messages, and `payloads` decodes their events."""
