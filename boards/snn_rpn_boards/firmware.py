@@ -26,7 +26,7 @@ from snn_rpn_model.spec.formats import BOX_FIELDS
 from snn_rpn_model.spec.softcore import BOX_SLOTS, BOX_WORDS, on_softcore
 from snn_rpn_model.spec.words import POSITION_BITS, record_words
 
-MAX_DATA_BYTES = 256 * 1024  # a larger memory would not answer in one clock
+MAX_DATA_BYTES = 288 * 1024  # holds `default` at 1280x720; a much larger memory would not answer in one clock
 # The deepest calls: three functions lead to `cut`, and six more are `cut` itself or below it.
 CALL_DEPTH, FRAME_BYTES = 9, 320
 FLAGS = [

@@ -147,7 +147,8 @@ static void begin_track(snn_track *track, const snn_piece *piece, const snn_sett
     track->id = NO_ID, track->life = (int16_t)least(LIFE_PER_SIGHTING, settings->memory_frames);
     track->wobble = track->unseen = track->age = track->fits = 0;
     track->since_journey = TRUSTED_FRAMES, track->verdict = UNSEEN;
-    track->is_split = track->is_at_border = track->is_remnant = track->is_strong = false;
+    /* Every flag, so that their byte is not read first: in a simulator, unwritten memory is X. */
+    track->is_split = track->was_split = track->is_at_border = track->is_remnant = track->is_strong = false;
 }
 
 /* Corrects the predicted tracks by the sorted pieces, and begins a track for each piece that is left. */
