@@ -30,15 +30,19 @@ def crowd(count, columns=25):
 
 
 def vga(**parameters):
-    return preset(width=640, height=480, frame_ms=FRAME_US / 1000, **SMALL | parameters)
+    return preset(frame_ms=FRAME_US / 1000, **{"width": 640, "height": 480} | SMALL | parameters)
 
 
-@pytest.mark.parametrize("count", [70, 500])
-def test_each_of_a_crowd_has_a_box(count, caplog):
-    boxes = detect(crowd(count), vga())
+@pytest.mark.parametrize(
+    ("count", "size", "fills_the_picture"),
+    [(70, {}, False), (500, {"width": 1280, "height": 720}, False), (500, {}, True)],
+)
+def test_each_of_a_crowd_has_a_box(count, size, fills_the_picture, caplog):
+    """A crowd that fills the picture and moves as one looks like a moving camera, so the warning names both."""
+    boxes = detect(crowd(count), vga(**size))
     assert np.bincount(boxes["frame"]).tolist() == [0] + [count] * FRAMES
     assert max(boxes["w"].max(), boxes["h"].max()) <= 14
-    assert not caplog.records
+    assert ["unless a crowd fills it" in message for message in caplog.messages] == [True] * fills_the_picture
 
 
 def small(name="default", **parameters):

@@ -94,8 +94,9 @@ def _saturated(stats: Stats, config: Config) -> str:
 
 def _restless(stats: Stats, config: Config) -> str:
     parts = [
-        f"nearly all of the picture changes in {_frames(stats['restless_frames'])}, so their boxes are unreliable",
-        "the camera must be fixed: steady it, shield it from rain, or leave those times out with --start and --stop",
+        f"nearly all of the picture changes in {_frames(stats['restless_frames'])}",
+        "unless a crowd fills it, the camera moves or is in heavy rain, and those frames' boxes are unreliable: "
+        "steady it, shield it, or leave those times out with --start and --stop",
     ]
     if not config.adapts:
         parts.append("noise does the same to a fixed threshold: raise threshold, or set deviations above 0")
