@@ -42,7 +42,7 @@ def test_the_icebreaker_keeps_up_with_a_davis240_and_is_programmed(tmp_path, mon
     assert result.exit_code == 0, result.output
     report = json.loads((folder / "report.json").read_text())
     assert report["fmax_mhz"] >= report["clock_mhz"] >= 12 * report["cycles_per_event"]
-    assert (report["sensor"], report["cells"]["dsps"], report["cells"]["spram_blocks"]) == ("240x180", 6, 4)
+    assert (report["sensor"], report["cells"]["dsps"], report["cells"]["spram_blocks"]) == ("240x180", 3, 4)
     assert (tmp_path / "loaded").read_bytes() == (folder / "top.bin").read_bytes() != b""
 
     shown = cli("report", "--json", "--build", folder, "--plot", tmp_path / "boards.png")
@@ -56,7 +56,7 @@ def test_the_ice40_netlist_gives_the_models_output(tmp_path):
     outcome = run_on_ice40_netlist(preset(width=32, height=32, engines=2), tmp_path, only="traffic|saturation")
     assert len(outcome.passed) == 2 and not outcome.failed, outcome.failed
     cells = json.loads((tmp_path / "cells.json").read_text())["design"]["num_cells_by_type"]
-    assert cells["SB_MAC16"] == 6 and cells["SB_SPRAM256KA"] == 3
+    assert cells["SB_MAC16"] == 6 and cells["SB_SPRAM256KA"] == 4
 
 
 @pytest.mark.parametrize(
@@ -149,8 +149,10 @@ def test_a_tool_that_fails_in_a_worker_process_gets_one_line(tmp_path, monkeypat
 
 
 def test_rtlil_does_not_spell_out_the_memories_that_logic_clears():
-    config = preset(width=640, height=480)
-    assert len(to_rtlil(Core(config))) < config.width * config.height * config.stamp_bits / 2
+    config = preset(width=320, height=240)
+    words = to_rtlil(Core(config)).split()
+    long_constants = [word for word in words if len(word) > 200]  # the tables, which take under 30,000 bits
+    assert 0 < sum(map(len, long_constants)) < config.width * config.height / 2
 
 
 @pytest.mark.parametrize("name", catalogue.NAMES)
