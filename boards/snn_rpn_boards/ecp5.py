@@ -8,6 +8,7 @@ from amaranth.lib import io
 from amaranth.lib.cdc import ResetSynchronizer
 
 from snn_rpn_boards.board import Family, Implementation
+from snn_rpn_boards.ecp5_floorplan import place_memories
 from snn_rpn_boards.nextpnr import place_and_route
 from snn_rpn_boards.tools import run_tool
 from snn_rpn_boards.yosys import synthesise
@@ -59,6 +60,8 @@ class Ecp5(Family):
 
     def implement(self, platform: Any, folder: Path, clock_mhz: float) -> Implementation:
         synthesise(folder, "synth_ecp5 -top top -json top.json")
+        if platform.device == "LFE5U-85F":
+            place_memories(folder / "top.json")
         chip = [f"--{platform.device.removeprefix('LFE5U-').removesuffix('F')}k", "--speed", platform.speed]
         options = [*chip, "--package", f"CA{platform.package.replace('BG', 'BGA')}"]
         options += ["--lpf", "top.lpf", "--textcfg", "top.config"]

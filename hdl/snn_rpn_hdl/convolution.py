@@ -1,5 +1,7 @@
 """The convolution layer: a leaky integrate-and-fire neuron per window, with exponential synapses."""
 
+from types import SimpleNamespace
+
 from amaranth import Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
@@ -16,6 +18,7 @@ from snn_rpn_hdl.learner import Learner
 from snn_rpn_hdl.neurons import NeuronBank, Sweeper
 from snn_rpn_hdl.poll import Poll
 from snn_rpn_hdl.registers import allowance_write, decay_write, setting_ports
+from snn_rpn_hdl.stages import delay
 from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import Token, window_token
 from snn_rpn_model.spec.alarms import ALARM_BITS
@@ -111,7 +114,14 @@ class Convolution(wiring.Component):
     def _decay(self, pipe: StreamPipeline, bank: NeuronBank, table_name: str) -> None:
         """An engine's first half: equations (1) and (2) over the neuron's age."""
         bits, age = self._config.state_bits, pipe.data(bank.age, bank.read_stage)
-        decay = DecayUnit(pipe, table_name, decay_words(self._config), self.decay, age, in_logic=self._fabric.large)
+        decay = DecayUnit(
+            pipe,
+            table_name,
+            decay_words(self._config),
+            self._table_write(pipe, self.decay),
+            age,
+            in_logic=self._fabric.large,
+        )
         value = pipe.data(Mux(bank.at_rest, 0, bank.value), bank.read_stage)
         stored, factors = self._state(value.at(decay.operand_stage)), DECAY(decay.coefficients)
         potential = decay.weighted_sum((factors.leak, stored.potential), (factors.charge, stored.current))
@@ -121,6 +131,12 @@ class Convolution(wiring.Component):
             bank.fetched.potential.eq(saturate(potential.at(bank.fetched_stage)[: bits + 1], bits)),
             bank.fetched.current.eq(current.at(bank.fetched_stage)),
         ]
+
+    def _table_write(self, pipe: StreamPipeline, write: wiring.PureInterface) -> wiring.PureInterface:
+        """On a large chip it takes a clock to reach the engines."""
+        if not self._fabric.large:
+            return write
+        return SimpleNamespace(**{name: delay(pipe.block, getattr(write, name)) for name in write.signature.members})
 
     def _update(self, m: Module, bank: NeuronBank, amount: Value, threshold: Value, is_spike: Value) -> Value:
         """An engine's second half: the threshold, then the input. Returns whether the neuron fires."""
@@ -166,7 +182,7 @@ class Convolution(wiring.Component):
         ]
         engines = [EngineBackground(pipe, config, self._fabric, n, bank) for n, bank in enumerate(self._banks)]
         for engine in engines:
-            engine.look_up(learner.median, self.threshold, self.allowances)
+            engine.look_up(learner.median, self.threshold, self._table_write(pipe, self.allowances))
         visits = [pipe.flag(request.visits, dispatcher.engine_stage) for request in dispatcher.requests]
         connect_learner(pipe, config, learner, engines, visits)
         return engines

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import pairwise
 
-from amaranth import Module
+from amaranth import ClockDomain, ClockSignal, Const, DomainRenamer, Module, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -58,21 +58,22 @@ class Core(wiring.Component):
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, config, fabric, lanes = Module(), self._config, self._fabric, self._lanes
-        m.submodules.timebase = timebase = Timebase(config, fabric, lanes)
         is_wide = not config.pixel_bits and lanes == fabric.pixels_per_word
-        m.submodules.refractory = refractory = (
+        timebase, records = Timebase(config, fabric, lanes), RecordWriter(config)
+        refractory = (
             Refractory(config, fabric) if config.pixel_bits else BitRefractory(config, fabric, lanes if is_wide else 1)
         )
-        m.submodules.windows = windows = WindowIndex(config, fabric)
-        m.submodules.convolution = convolution = Convolution(config, fabric)
-        m.submodules.proposals = proposals = ProposalBuffer(config, fabric)
-        m.submodules.records = records = RecordWriter(config)
-        blocks: list[wiring.Component] = [timebase, refractory, windows, convolution, proposals, records]
+        windows, convolution = WindowIndex(config, fabric), Convolution(config, fabric)
+        proposals = ProposalBuffer(config, fabric)
+        layers = {"refractory": refractory, "windows": windows, "convolution": convolution, "proposals": proposals}
+        blocks: list[wiring.Component] = [timebase, *layers.values(), records]
+        m.submodules.timebase, m.submodules.records = timebase, records
         if lanes > 1:
             m.submodules.aligner = aligner = Aligner(lanes)
-            m.submodules.unpacker = unpacker = Unpacker(partial(pixel_token, config), lanes)
+            layers["unpacker"] = unpacker = Unpacker(partial(pixel_token, config), lanes)
             blocks.insert(blocks.index(windows if is_wide else refractory), unpacker)
             blocks.insert(0, aligner)
+        resetting = self._add_layers(m, layers)
 
         wiring.connect(m, wiring.flipped(self.i), blocks[0].i)
         for source, sink in pairwise(blocks):
@@ -80,9 +81,11 @@ class Core(wiring.Component):
         if lanes > 1:
             with m.If(~self.i.valid & ~delay(m, timebase.i.ready)):
                 m.d.comb += self.i.ready.eq(0)  # so that a ready input still means a quiet core
+        with m.If(resetting):
+            m.d.comb += records.i.valid.eq(0)
         wiring.connect(m, timebase.frames, records.frames)
         wiring.connect(m, records.o, wiring.flipped(self.o))
-        m.d.comb += self.clearing.eq(refractory.clearing | convolution.clearing | proposals.clearing)
+        m.d.comb += self.clearing.eq(resetting | refractory.clearing | convolution.clearing | proposals.clearing)
 
         tables = {
             "pixel_leak": Table(PIXEL_LEAK_TABLE, pixel_leak_write(config)),
@@ -96,3 +99,15 @@ class Core(wiring.Component):
         wiring.connect(m, registers.allowances, convolution.allowances)
         connect_registers(m, registers, self._registers.values(), *blocks)
         return m
+
+    def _add_layers(self, m: Module, layers: dict[str, wiring.Component]) -> Value:
+        """Reset takes a clock to cross a large chip. Returns whether it is on its way, with outputs still stale."""
+        for name, layer in layers.items():
+            m.submodules[name] = DomainRenamer("layers")(layer) if self._fabric.large else layer
+        if not self._fabric.large:
+            return Const(0)
+        was_reset, resetting, arrived = Signal(init=1), Signal(init=1), Signal(init=1, reset_less=True)
+        m.domains.layers = domain = ClockDomain(local=True)
+        m.d.sync += [was_reset.eq(0), resetting.eq(was_reset), arrived.eq(was_reset)]
+        m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(arrived)]
+        return resetting

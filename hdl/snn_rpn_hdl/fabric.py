@@ -28,6 +28,10 @@ class Fabric:
     def fitted_to(self, config: Config) -> "Fabric":
         return replace(self, large=True) if self.fast_clock and config.width * config.height >= LARGE_PIXELS else self
 
+    def next_if_large(self, stage: Stage) -> Stage:
+        """Behind a register that only wide numbers or long wires need."""
+        return stage.next() if self.large else stage
+
     def pipeline(self, block: Module, output: stream.Interface, in_flight: int, least_depth: int = 0) -> StreamPipeline:
         """For a block with deep memories. The last two are those of a `FreePipeline`."""
         if self.large:

@@ -120,10 +120,11 @@ class BankedRam(_SplitRam):
         depths = [min(depth - start, 1 << bits) for start in range(0, depth, 1 << bits)]
         self._is_split = len(depths) > 1
         if self._is_split:
-            spares_a_block = len(depths) > 4 and depths[-1] * width <= self.SMALL_BANK_BITS
+            is_many = len(depths) > 4
+            spares_a_block = is_many and depths[-1] * width <= self.SMALL_BANK_BITS
             banks = [Ram(words, width, attrs) for words in depths[:-1]]
             banks.append(Ram(depths[-1], width, IN_LOGIC if spares_a_block else attrs))
-            self._assemble(banks, slice(bits, None), slice(bits), far_apart=len(depths) > 1 << self.MUX_BITS)
+            self._assemble(banks, slice(bits, None), slice(bits), far_apart=is_many)
 
     def elaborate(self, platform: Platform | None) -> Module:
         return super().elaborate(platform) if self._is_split else Ram.elaborate(self, platform)

@@ -66,6 +66,25 @@ class StreamPipeline(Pipeline):
         self.m.d.comb += [self._output.valid.eq(valid), self._output.payload.eq(payload)]
 
 
+class Outlet(wiring.Component):
+    """A register, then a skid buffer, so that no path runs through. One item a clock, latency 1."""
+
+    def __init__(self, shape: ShapeLike) -> None:
+        super().__init__(
+            {
+                "i": In(stream.Signature(shape)),  # items in
+                "o": Out(stream.Signature(shape)),  # the same items
+            }
+        )
+
+    def elaborate(self, platform: Platform | None) -> Module:
+        m, entry = Module(), Stage()
+        pipe = StreamPipeline(m, self.o, skid=True)
+        valid, item = pipe.flag(pipe.take(self.i), entry), pipe.data(self.i.payload, entry)
+        pipe.give(valid.at(entry.next()), item.at(entry.next()))
+        return m
+
+
 class FreePipeline(StreamPipeline):
     """Never stands still, since on a large chip no stall could reach all of its memories in one clock.
 
@@ -87,11 +106,9 @@ class FreePipeline(StreamPipeline):
         self.advances, self.room, self._output = Const(1), Signal(), queue.w_stream
         block.d.sync += self.room.eq(delay_flag(block, queue.level < depth - unseen))
 
-        # A register takes the memory's slow output, and a skid buffer shields it from the next block's `ready`.
-        block.submodules.outlet = outlet = Module()
-        last = StreamPipeline(outlet, output, skid=True)
-        valid, item = last.flag(last.take(queue.r_stream), Stage()), last.data(queue.r_data, Stage())
-        last.give(valid.at(Stage().next()), item.at(Stage().next()))
+        block.submodules.outlet = outlet = Outlet(output.payload.shape())
+        wiring.connect(block, queue.r_stream, outlet.i)
+        wiring.connect(block, outlet.o, wiring.flipped(output))
 
     def take(self, source: stream.Interface, when: ValueLike = 1) -> Value:
         return super().take(source, self.room & when)

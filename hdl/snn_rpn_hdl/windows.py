@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.arithmetic import reciprocal, times
 from snn_rpn_hdl.fabric import FAST, Fabric
-from snn_rpn_hdl.stages import Staged
+from snn_rpn_hdl.stages import Stage, Staged
 from snn_rpn_hdl.stalls import StreamPipeline
 from snn_rpn_hdl.tokens import pixel_token, window_token
 from snn_rpn_model.spec.config import Config
@@ -19,11 +19,13 @@ class WindowIndex(wiring.Component):
 
     def __init__(self, config: Config, fabric: Fabric = FAST) -> None:
         self._config, self._fabric = config, fabric
-        self._quotient_stage = fabric.entry.next_if_fast()
+        self._scaling_stage = fabric.entry.next_if_fast()
+        self._quotient_stage = fabric.next_if_large(self._scaling_stage)
         self._remainder_stage = self._quotient_stage.next()
         self._cell_stage = self._remainder_stage.next_if_fast()
         self._token_stage = self._cell_stage.next()
-        self._output_stage = self._token_stage.next_if_fast()
+        self._numbering_stage = fabric.next_if_large(self._token_stage)
+        self._output_stage = self._numbering_stage.next_if_fast()
         self.latency = self._output_stage - fabric.entry
         super().__init__(
             {
@@ -41,18 +43,30 @@ class WindowIndex(wiring.Component):
         row, bin_y = self._locate(pipe, config.y, pipe.data(pixel.y, entry), token.y)
         pipe.m.d.comb += [
             token.kind.eq(pipe.data(pixel.kind, entry).at(self._token_stage)),
-            token.cell.neuron.eq(times(row, config.x.neurons) + column),
             token.cell.bin_x.eq(bin_x),
             token.cell.bin_y.eq(bin_y),
         ]
-        pipe.give(valid.at(self._output_stage), pipe.data(token, self._token_stage).at(self._output_stage))
+        numbering, numbered = self._numbering_stage, Signal.like(token)
+        row_start = self._times(pipe, row, config.x.neurons, self._token_stage, numbering)
+        pipe.m.d.comb += [
+            numbered.eq(pipe.data(token, self._token_stage).at(numbering)),
+            numbered.cell.neuron.eq(row_start + pipe.data(column, self._token_stage).at(numbering)),
+        ]
+        pipe.give(valid.at(self._output_stage), pipe.data(numbered, numbering).at(self._output_stage))
         return block
+
+    def _times(self, pipe: StreamPipeline, value: Value, constant: int, start: Stage, end: Stage) -> Value:
+        """Given two stages, it finds two halves of the product in the first, and adds them in the second."""
+        if start == end:
+            return times(value, constant)
+        low = constant % 2 ** (constant.bit_length() // 2)
+        return sum(pipe.data(times(value, part), start).at(end) for part in (low, constant - low))
 
     def _locate(self, pipe: StreamPipeline, axis: Axis, position: Staged, windows: data.View) -> tuple[Value, Value]:
         """Along one axis, for the token's stage: drives `windows`, and gives the cell and the bin within it."""
         m, cell_stage, token_stage = pipe.m, self._cell_stage, self._token_stage
         factor, shift = reciprocal(axis.stride, axis.pixels)
-        scaled = times(position.at(self._quotient_stage), factor)
+        scaled = self._times(pipe, position.at(self._scaling_stage), factor, self._scaling_stage, self._quotient_stage)
         quotient = pipe.data(scaled[shift:][: len(windows.last)], self._quotient_stage)
         left_over = position.at(self._remainder_stage) - times(quotient.at(self._remainder_stage), axis.stride)
         remainder = pipe.data(left_over[: (axis.stride - 1).bit_length()], self._remainder_stage)
