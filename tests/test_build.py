@@ -1,25 +1,31 @@
-"""Builds with the real tools. The ULX3S's own is in test_demo.py."""
+"""Builds with the real tools. The ULX3S's own is in test_demo.py, and the Arty's in .ci/check-wheel."""
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
+from amaranth import ClockDomain, Module, Signal
+from amaranth.sim import Simulator
 from click.testing import CliRunner
 
 from snn_rpn import UserError, preset
 from snn_rpn.cli import main
-from snn_rpn_boards import catalogue, ice40, nextpnr, xc7
+from snn_rpn_boards import catalogue, ice40, nextpnr
+from snn_rpn_boards.advice import advise
+from snn_rpn_boards.design import Design
+from snn_rpn_boards.limits import TooLarge, TooSlow
 from snn_rpn_boards.netlist import to_rtlil
-from snn_rpn_boards.yosys import synthesise
+from snn_rpn_boards.ram_blocks import count_ram_blocks
+from snn_rpn_boards.reset import PowerOnReset
+from snn_rpn_boards.yosys import count, synthesise
 from snn_rpn_hdl.core import Core
-from snn_rpn_hdl.memories import memory_bits
 from snn_rpn_model.spec.sensor_port import SensorPort
-from snn_rpn_sim.netlist import run_on_ice40_netlist
+from snn_rpn_sim.netlist import FLOWS, run_on_netlist
 
 
 def cli(*arguments):
@@ -43,6 +49,9 @@ def test_the_icebreaker_keeps_up_with_a_davis240_and_is_programmed(tmp_path, mon
     report = json.loads((folder / "report.json").read_text())
     assert report["fmax_mhz"] >= report["clock_mhz"] >= 12 * report["cycles_per_event"]
     assert (report["sensor"], report["cells"]["dsps"], report["cells"]["spram_blocks"]) == ("240x180", 3, 4)
+    counted = Design.choose(catalogue.load("icebreaker"), preset(engines=1), None, "host").ram_blocks
+    assert counted.items() <= report["cells"].items()
+    assert report["versions"].keys() == {"yosys", "nextpnr-ice40"} and report["versions"]["yosys"] in result.stdout
     assert (tmp_path / "loaded").read_bytes() == (folder / "top.bin").read_bytes() != b""
 
     shown = cli("report", "--json", "--build", folder, "--plot", tmp_path / "boards.png")
@@ -52,11 +61,23 @@ def test_the_icebreaker_keeps_up_with_a_davis240_and_is_programmed(tmp_path, mon
 
 
 @pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus")
-def test_the_ice40_netlist_gives_the_models_output(tmp_path):
-    outcome = run_on_ice40_netlist(preset(width=32, height=32, engines=2), tmp_path, only="traffic|saturation")
+@pytest.mark.parametrize(
+    ("family", "size", "hard_cells"),
+    [
+        ("ice40", {"width": 32, "height": 32, "engines": 2}, {"SB_MAC16": 6, "SB_SPRAM256KA": 4}),
+        ("ecp5", {"width": 64, "height": 48, "engines": 1}, {"MULT18X18D": 3}),
+        ("xc7", {"width": 32, "height": 32, "engines": 1}, {}),
+    ],
+    ids=["ice40", "ecp5", "xc7"],
+)
+def test_the_netlist_gives_the_models_output_and_has_the_blocks_that_were_counted(tmp_path, family, size, hard_cells):
+    outcome = run_on_netlist(family, preset(**size), tmp_path, only="traffic|saturation")
     assert len(outcome.passed) == 2 and not outcome.failed, outcome.failed
     cells = json.loads((tmp_path / "cells.json").read_text())["design"]["num_cells_by_type"]
-    assert cells["SB_MAC16"] == 6 and cells["SB_SPRAM256KA"] == 4
+    assert hard_cells.items() <= cells.items()
+    chips = FLOWS[family].family
+    counted = count_ram_blocks(Core(preset(**size), chips.fabric), chips.ram_kinds)
+    assert counted["ram_blocks"] == count(cells, "SB_RAM40", "DP16KD", "RAMB18") > 0
 
 
 @pytest.mark.parametrize(
@@ -70,39 +91,12 @@ def test_an_ice40_dsp_with_an_untimed_path_is_refused(tmp_path, fault):
         ice40.refuse_untimed_dsps(tmp_path / "top.json")
 
 
-@pytest.mark.skipif(bool(shutil.which("vivado")), reason="is about a machine without Vivado")
-def test_the_arty_gets_a_project_with_every_neuron_in_block_ram(tmp_path):
-    result = cli("build", "arty-a7", "-o", tmp_path)
-    assert result.exit_code == 0 and "NO BITSTREAM WAS MADE" in result.stdout
-    report, project = json.loads((tmp_path / "report.json").read_text()), tmp_path / "project"
-    assert report["bitstream"] is report["fmax_mhz"] is None
-    for name in re.findall(r"(?:add_files|read_xdc) (top\.\w+)", (project / "top.tcl").read_text()):
-        assert (project / name).stat().st_size
-    assert (project / "top.v").stat().st_size < 2_000_000  # no line for each word of the memories
-    in_blocks = (project / "ram.txt").read_text().replace("pipeline.", "")
-    state = [path for path in memory_bits(Core(preset())) if ".memory.ram" in path or ".counts." in path]
-    assert len(state) > 20 and all(f"core.{path}." in in_blocks for path in state)
-
-
-@pytest.mark.parametrize(("slack", "met"), [("1.111", True), ("-2.500", False)])
-def test_vivados_timing_report_is_read(tmp_path, monkeypatch, slack, met):
-    """Against a stand-in, with a summary in the layout of Vivado's."""
-    verdict = "All user specified timing constraints are met." if met else "Timing constraints are not met."
-    table = f"    WNS(ns)      TNS(ns)\n    -------      -------\n     {slack}        0.000\n\n{verdict}"
-    fake_program(tmp_path, monkeypatch, "vivado", f"echo '{table}' > top_timing.rpt")
-    if met:
-        assert xc7.run_vivado(tmp_path, 100) == 112.5
-    else:
-        with pytest.raises(UserError, match=r"timing is missed: 80\.0 MHz"):
-            xc7.run_vivado(tmp_path, 100)
-
-
 @pytest.mark.parametrize(
     ("verilog", "message"),
     [
-        ("reg [31:0] r; always @(posedge c) r <= r + i; assign o = r[31];", "timing is missed: .* lower --clock-mhz"),
+        ("reg [31:0] r; always @(posedge c) r <= r + i; assign o = r[31];", "timing is missed: .* clock of 200 MHz"),
         ("reg m [0:131071]; reg [16:0] a; reg r; always @(posedge c) begin a <= a + 1; m[a] <= i; r <= m[~a]; end"
-         " assign o = r;", "does not fit: it needs 32 ram_blocks of 30; use a smaller --sensor"),
+         " assign o = r;", "does not fit: it needs 32 ram_blocks of 30"),
     ],
     ids=["slow", "large"],
 )  # fmt: skip
@@ -125,13 +119,90 @@ def test_a_design_that_is_too_slow_or_too_large_fails(tmp_path, verilog, message
         (["ulx3s", "--set", "stride=4"], "stride = 4 is outside its range, 5 to 8"),
         (["icebreaker", "--clustering", "softcore"], "clustering = 'softcore' is not one of host"),
         (["icebreaker", "--program"], "--program needs iceprog"),
+        (["ulx3s", "--tools", "vivado"], "only for Xilinx boards"),
+        (["arty-a7", "--tools", "open"], "`snn-rpn fetch xilinx` gets them"),
+        (["arty-a7", "--program"], "--program needs a bitstream, but Vivado is not on the PATH"),
+        (["arty-a7", "--sensor", "1280x720"], "its memory fits with --device 100T or --sensor 640x360"),
     ],
 )
 def test_an_impossible_build_is_refused_before_the_tools_run(tmp_path, monkeypatch, arguments, message):
     monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("SNN_RPN_CACHE", str(tmp_path))  # and so no tools that were fetched
     result = cli("build", *arguments, "-o", tmp_path / "out")
     assert result.exit_code == 1 and message in result.stderr and result.stderr.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("board", "options"),
+    [
+        ("ulx3s", ["--sensor", "1280x720"]),
+        ("ulx3s", ["--sensor", "640x480", "--preset", "paper"]),
+        ("icebreaker", ["--sensor", "346x260", "--set", "window=6"]),
+    ],
+)
+def test_each_remedy_for_too_little_memory_works(tmp_path, board, options):
+    _, remedies = cli("build", board, *options, "-o", tmp_path).stderr.split("its memory fits with ")
+    for remedy in map(str.split, remedies.split(" or ")):
+        device, changes = (
+            (remedy[1], []) if remedy[0] == "--device" else (next(iter(catalogue.load(board).devices)), remedy)
+        )
+        assert device in json.loads(cli("report", "--json", *options, *changes).stdout)["chips"][board]["fits"], remedy
+
+
+@pytest.mark.parametrize(
+    ("board", "device", "parameters", "fault", "advice"),
+    [
+        ("icebreaker", None, {"engines": 1}, TooLarge("luts", 5400, 5280), "try --set deviations=0"),
+        ("icebreaker", None, {"engines": 1}, TooLarge("dsps", 9, 8), "it needs a larger chip than this board has"),
+        ("icebreaker", None, {"engines": 4}, TooLarge("dsps", 12, 8), "try --set engines=2"),
+        ("ulx3s", None, {"engines": 1, "deviations": 0}, TooLarge("luts", 50_000, 24_288), "try --device 85F"),
+        ("ulx3s", "85F", {}, TooSlow(93.0, 100, Path()), "use --clock-mhz 90"),
+        ("ulx3s", "85F", {}, TooSlow(93.0, 100, Path(), margin=0.1), "use --clock-mhz 80"),
+    ],
+)
+def test_advice_leaves_out_what_is_so_already_or_would_not_help(board, device, parameters, fault, advice):
+    assert advise(Design.choose(catalogue.load(board), preset(**parameters), device, "host"), fault) == advice
+
+
+@pytest.mark.parametrize(
+    ("runs", "outcome"),
+    [
+        ([(130, True), (105, False), (120, False)], (120, 3)),
+        ([(130, True)] * 4, "violates a hold time"),
+        ([(105, False)] * 4, "105.0 MHz against a clock of 100 MHz and a margin of 10%"),
+    ],
+)
+def test_a_seed_fails_on_a_hold_time_and_within_the_margin(tmp_path, runs, outcome):
+    """Against a stand-in for nextpnr, with the wording of its log."""
+
+    def stand_in(*arguments):
+        fmax_mhz, violates_hold = runs[int(arguments[arguments.index("--seed") + 1]) - 1]
+        (tmp_path / "routing.json").write_text(json.dumps({"fmax": {"clk": {"achieved": fmax_mhz, "constraint": 100}}}))
+        (tmp_path / "routing.log").write_text("Warning: Hold/min time violation for clock 'clk'" * violates_hold)
+
+    with pytest.raises(UserError, match=outcome) if isinstance(outcome, str) else nullcontext():
+        assert nextpnr.try_seeds(stand_in, tmp_path, 100, margin=0.1) == outcome
+
+
+def test_reset_lasts_until_the_clock_has_been_steady_for_long_enough():
+    m, steady, least = Module(), Signal(), ice40.RAM_START_UP_US * 25.5
+    m.domains.sync = sync = ClockDomain()
+    m.submodules.reset = PowerOnReset(steady, least)
+
+    async def bench(context):
+        for _ in range(2):  # the second time, the PLL has lost its lock
+            resets = []
+            for clock in range(3000):
+                context.set(steady, clock >= 700)
+                await context.delay(1e-6)
+                resets.append(context.get(sync.rst))
+            assert resets == sorted(resets, reverse=True) and least <= sum(resets) - 700 <= 2 * least
+
+    simulator = Simulator(m)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
 
 
 def test_a_verilator_that_is_too_old_is_not_called_missing(tmp_path, monkeypatch):

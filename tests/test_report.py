@@ -58,3 +58,39 @@ def test_a_report_that_lacks_a_figure_is_no_build(tmp_path):
     (tmp_path / "config.toml").write_text("threshold = 6")
     result = CliRunner().invoke(main, ["report", "--build", str(tmp_path)], catch_exceptions=False)
     assert "holds no finished build" in result.stderr
+
+
+def test_a_sweep_gives_each_combination_what_a_report_of_its_own_would(tmp_path):
+    sweeps = ["--sweep", "sensor=64x64,640x480", "--sweep", "stamp_bits=7,9", "--set", "window=12"]
+    points = report(*sweeps, "--json", "--plot", tmp_path / "sweep.png")["sweep"]
+    assert len({point["memory_bits"] for point in points}) == 4
+    assert points[3]["swept"] == {"sensor": "640x480", "stamp_bits": 9}
+    alone = report("--sensor", "640x480", "--set", "window=12", "--set", "stamp_bits=9", "--json")
+    assert all(points[3][key] == alone[key] for key in ("equation4_bits", "memory_bits", "chips"))
+    assert [points[n]["chips"]["icebreaker"]["fits"] for n in (0, 3)] == [["UP5K"], []]
+    assert (tmp_path / "sweep.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_sweep_notes_the_combinations_that_are_illegal():
+    result = CliRunner().invoke(main, ["report", "--sweep", "window=8,16", "--sweep", "stride=6,12"])
+    assert [line.split()[:2] for line in result.stdout.splitlines()[2:]] == [["8", "6"], ["16", "12"]]
+    assert result.stderr.count("Left out") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--sweep window", "takes NAME=A,B"),
+        ("--sweep windw=8", "no parameter 'windw'; try window"),
+        ("--sweep window=8,99", "window = 99 is outside its range"),
+        ("--sweep window=8,", "is not a whole number"),
+        ("--sweep sensor=240", "is not WIDTHxHEIGHT"),
+        ("--sweep sensor=64x64 --sweep width=32", "leave one out"),
+        ("--sweep window=8 --boards", "takes no recording"),
+        (f"--sweep width={','.join(map(str, range(32, 300)))}", "268 combinations"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_bad_sweep_is_refused(arguments, message):
+    result = CliRunner().invoke(main, ["report", *arguments.split()], catch_exceptions=False)
+    assert result.exit_code and message in result.stderr and not result.stdout

@@ -9,7 +9,7 @@ from typing import Any
 from amaranth import Module
 from amaranth.build import Platform
 
-from snn_rpn_boards.limits import refuse_overflow
+from snn_rpn_boards.ram_blocks import RamKind
 from snn_rpn_hdl.fabric import FAST, Fabric
 from snn_rpn_model.spec.errors import UserError
 
@@ -19,6 +19,7 @@ class Implementation:
     """What the tools made of a design. Without place and route there is no bitstream and no Fmax."""
 
     tools: str
+    versions: dict[str, str]  # by tool
     cells: dict[str, int]  # luts, flip_flops, ram_blocks, dsps, and what else the family has
     available: dict[str, int] = field(default_factory=dict)
     bitstream: str | None = None
@@ -30,17 +31,21 @@ class Family(ABC):
     fabric: Fabric = FAST
     pin_attributes: dict[str, Any]  # of a 3.3 V pin with a pull-up
     clocks_mhz: Sequence[float]  # that its PLL makes
-    ram_bits: dict[str, int]  # by device
+    resources: dict[str, dict[str, int]]  # by chip
+    ram_kinds: Sequence[RamKind]
 
     def check_clock(self, clock_mhz: float) -> None:
         if clock_mhz not in self.clocks_mhz:
             raise UserError(f"clock_mhz = {clock_mhz:g} is not one of {', '.join(f'{c:g}' for c in self.clocks_mhz)}")
 
-    def check_memory(self, platform: Any, bits: int) -> None:
-        """Refuses at once what synthesis would take minutes to find too large."""
-        if platform.device not in self.ram_bits:
-            raise UserError(f"the chip {platform.device} is not one of {', '.join(self.ram_bits)}")
-        refuse_overflow({"ram_bits": bits}, {"ram_bits": self.ram_bits[platform.device]})
+    def with_tools(self, tools: str | None) -> "Family":
+        """As it is built by "open" tools or by "vivado", or for None by those that are installed."""
+        if tools not in (None, "open"):
+            raise UserError(f"tools = {tools!r} is only for Xilinx boards")
+        return self
+
+    def why_no_bitstream(self) -> str | None:
+        return None
 
     @abstractmethod
     def drive_clock(self, m: Module, platform: Any, clock_mhz: float) -> None:
@@ -60,7 +65,13 @@ class Board:
     programmer: list[str]  # a command that takes the bitstream's path
     buffers: dict[str, int]  # of the link; see `System`
     parameters: dict[str, Any] = field(default_factory=dict)  # defaults that suit the chip and change no result
-    held_high: tuple[str, ...] = ()  # pins that the board needs driven
+    pulled_up: tuple[str, ...] = ()  # pins that must not be left to the chip's own pull-downs
+
+    def resources(self, device: str) -> dict[str, int]:
+        chip = self.devices[device].device
+        if chip not in self.family.resources:
+            raise UserError(f"the chip {chip} is not one of {', '.join(self.family.resources)}")
+        return self.family.resources[chip]
 
 
 def pmod_pins(*connectors: int) -> list[str]:

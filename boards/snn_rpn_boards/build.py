@@ -3,24 +3,26 @@
 import json
 import shutil
 import subprocess
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from snn_rpn_boards.advice import advise
 from snn_rpn_boards.board import Board
-from snn_rpn_boards.cores import make_core
+from snn_rpn_boards.design import Design
+from snn_rpn_boards.limits import TooLarge, TooSlow, refuse_overflow
 from snn_rpn_boards.netlist import link
 from snn_rpn_boards.rate import cycles_per_event
 from snn_rpn_boards.tools import ToolError
 from snn_rpn_boards.top import Top
 from snn_rpn_hdl.memories import UNINITIALISED, memory_bits
-from snn_rpn_hdl.system import System
 from snn_rpn_hdl.upstream import brief_memories
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.config_file import to_toml
 from snn_rpn_model.spec.errors import UserError
 
 Report = dict[str, Any]
+COUNT_SLACK = 0.1  # synthesis may find a few RAM blocks unused, so it has the last word on a near miss
 
 
 def build(
@@ -32,24 +34,19 @@ def build(
     clock_mhz: float | None = None,
     clustering: str = "host",
     port_options: dict[str, Any] | None = None,
+    tools: str | None = None,
 ) -> Report:
     """Works in `folder`/project. Only a build that succeeds replaces the bitstream, report.json and config.toml."""
-    device = (device or next(iter(board.devices))).upper()
-    for name, value, choices in (("device", device, board.devices), ("clustering", clustering, board.clock_mhz)):
-        if value not in choices:
-            raise UserError(f"{name} = {value!r} is not one of {', '.join(choices)} on this board")
-    clock_mhz = board.clock_mhz[clustering] if clock_mhz is None else clock_mhz
-    platform, fabric = _rtlil_platform(board.devices[device]), board.family.fabric
-    board.family.check_clock(clock_mhz)
-    core = make_core(config, clustering, fabric)
-    core_bits = sum(memory_bits(core).values())
-    board.family.check_memory(platform, core_bits)
-
-    model = board.devices[device].__name__.removesuffix("Platform").rstrip("_")
-    system = System(config, core=core, clock_hz=clock_mhz * 1e6, name=model, port_options=port_options, **board.buffers)
-    project = folder / "project"
-    _write_project(platform, Top(board, system, clock_mhz), project)
-    result = board.family.implement(platform, project, clock_mhz)
+    board = replace(board, family=board.family.with_tools(tools))
+    design, project = Design.choose(board, config, device, clustering, clock_mhz), folder / "project"
+    platform, fabric, clock_mhz = _rtlil_platform(board.devices[design.device]), board.family.fabric, design.clock_mhz
+    try:
+        refuse_overflow(design.ram_blocks, design.resources, COUNT_SLACK)
+        system = design.system(port_options)
+        _write_project(platform, Top(board, system, clock_mhz), project)
+        result = board.family.implement(platform, project, clock_mhz)
+    except (TooLarge, TooSlow) as fault:
+        raise UserError(f"{fault}; {advise(design, fault)}") from None
 
     cycles = cycles_per_event(config, fabric, clock_mhz)
     report = {
@@ -60,8 +57,9 @@ def build(
         "clock_mhz": clock_mhz,
         "cycles_per_event": round(cycles, 3),
         "events_per_second": round(clock_mhz * 1e6 / cycles),
-        "memory_bits": core_bits,
+        "memory_bits": sum(memory_bits(design.core()).values()),
         **asdict(result),
+        "why_no_bitstream": board.family.why_no_bitstream(),
     }
     if result.bitstream:
         (project / result.bitstream).replace(folder / result.bitstream)
@@ -103,17 +101,20 @@ def summary(folder: Path, report: Report) -> str:
         for name, used in report["cells"].items()
     )
     lines = [f"{report['device']}, {report['sensor']}, by {report['tools']}: {', '.join(cells)}"]
+    lines.append(f"Versions: {', '.join(map(' '.join, report['versions'].items()))}")
     if report["bitstream"]:
         rate = f"{report['events_per_second'] / 1e6:.4g} M events/s at peak"
         lines.append(f"Timing is met: {report['fmax_mhz']} MHz for a clock of {report['clock_mhz']:g} MHz, so {rate}.")
         lines.append(f"Bitstream: {folder / report['bitstream']}")
     else:
-        lines.append("NO BITSTREAM WAS MADE, and timing was not checked: Vivado is not on the PATH.")
-        lines.append(f"Its project is complete: in {folder / 'project'}, run vivado -mode batch -source top.tcl")
+        lines.append(f"NO BITSTREAM WAS MADE, and timing was not checked: {report['why_no_bitstream']}.")
+        lines.append(f"Vivado's project is complete: in {folder / 'project'}, run vivado -mode batch -source top.tcl")
     return "\n".join(lines)
 
 
-def check_programmer(board: Board) -> None:
+def check_programmer(board: Board, tools: str | None = None) -> None:
+    if reason := board.family.with_tools(tools).why_no_bitstream():
+        raise UserError(f"--program needs a bitstream, but {reason}")
     if not shutil.which(board.programmer[0]):
         raise UserError(f"--program needs {board.programmer[0]} on the PATH")
 

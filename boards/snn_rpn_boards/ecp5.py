@@ -10,18 +10,28 @@ from amaranth.lib.cdc import ResetSynchronizer
 from snn_rpn_boards.board import Family, Implementation
 from snn_rpn_boards.ecp5_floorplan import place_memories
 from snn_rpn_boards.nextpnr import place_and_route
-from snn_rpn_boards.tools import run_tool
+from snn_rpn_boards.ram_blocks import RamKind
+from snn_rpn_boards.tools import run_tool, versions
 from snn_rpn_boards.yosys import synthesise
 from snn_rpn_model.spec.errors import UserError
 
 SITES = {"TRELLIS_COMB": "luts", "TRELLIS_FF": "flip_flops", "DP16KD": "ram_blocks", "MULT18X18D": "dsps"}
+SYNTHESIS = ["synth_ecp5 -top top -json top.json"]
 VCO_MHZ = sorted(range(400, 801), key=lambda mhz: abs(mhz - 600))  # the middle of its range is best
 
 
 class Ecp5(Family):
     pin_attributes = {"IO_TYPE": "LVCMOS33", "PULLMODE": "UP"}  # noqa: RUF012
     clocks_mhz = range(25, 155, 5)
-    ram_bits = {"LFE5U-25F": 56 * 18_432, "LFE5U-45F": 108 * 18_432, "LFE5U-85F": 208 * 18_432}  # noqa: RUF012
+    resources = {  # noqa: RUF012
+        "LFE5U-25F": {"luts": 24_288, "flip_flops": 24_288, "ram_blocks": 56, "dsps": 28},
+        "LFE5U-45F": {"luts": 43_848, "flip_flops": 43_848, "ram_blocks": 108, "dsps": 72},
+        "LFE5U-85F": {"luts": 83_640, "flip_flops": 83_640, "ram_blocks": 208, "dsps": 156},
+    }
+    ram_kinds = (
+        RamKind("ram_blocks", {1: 16_384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}, cost=128, lane_bits=9),
+        RamKind(None, {4: 16}, cost=4, lane_bits=4, style="distributed"),
+    )
 
     def drive_clock(self, m: Module, platform: Any, clock_mhz: float) -> None:
         m.domains.sync = sync = ClockDomain()
@@ -59,7 +69,7 @@ class Ecp5(Family):
         m.submodules.reset = ResetSynchronizer(~locked)
 
     def implement(self, platform: Any, folder: Path, clock_mhz: float) -> Implementation:
-        synthesise(folder, "synth_ecp5 -top top -json top.json")
+        synthesise(folder, *SYNTHESIS)
         if platform.device == "LFE5U-85F":
             place_memories(folder / "top.json")
         chip = [f"--{platform.device.removeprefix('LFE5U-').removesuffix('F')}k", "--speed", platform.speed]
@@ -69,4 +79,5 @@ class Ecp5(Family):
         options += ["--placer", "static"]
         routed = place_and_route("nextpnr-ecp5", options, SITES, folder, clock_mhz)
         run_tool("ecppack", "--compress", "top.config", "top.bit", folder=folder)
-        return Implementation("Yosys and nextpnr", routed.used, routed.available, "top.bit", *routed[2:])
+        tools = versions("yosys", "nextpnr-ecp5")
+        return Implementation("Yosys and nextpnr", tools, routed.used, routed.available, "top.bit", *routed[2:])

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from amaranth import ClockDomain, Instance, Module, Signal
-from amaranth.lib.cdc import ResetSynchronizer
 
 from snn_rpn_boards.board import Family, Implementation
 from snn_rpn_boards.nextpnr import place_and_route
-from snn_rpn_boards.tools import run_tool
+from snn_rpn_boards.ram_blocks import RamKind
+from snn_rpn_boards.reset import PowerOnReset
+from snn_rpn_boards.tools import run_tool, versions
 from snn_rpn_boards.yosys import count, synthesise
 from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_hdl.memories import SinglePortRam
@@ -22,6 +23,7 @@ SITES = {
     "ICESTORM_SPRAM": "spram_blocks",
     "ICESTORM_DSP": "dsps",
 }
+RAM_START_UP_US = 15  # block RAM reads as zeros for a while after configuration
 SYNTHESIS = ["synth_ice40 -dsp -spram -device u -top top -json top.json"]
 
 
@@ -36,7 +38,12 @@ class Ice40(Family):
     fabric = replace(COMPACT, pixel_ram=Spram, count_ram=Spram)
     pin_attributes = {"IO_STANDARD": "SB_LVCMOS", "PULLUP": 1}  # noqa: RUF012
     clocks_mhz = tuple(step * 1.5 for step in range(12, 33))
-    ram_bits = {"iCE40UP5K": 30 * 4096 + 4 * 262_144}  # noqa: RUF012
+    resources = {"iCE40UP5K": {"luts": 5280, "ram_blocks": 30, "spram_blocks": 4, "dsps": 8}}  # noqa: RUF012
+    ram_kinds = (
+        RamKind("ram_blocks", {2: 2048, 4: 1024, 8: 512}, cost=64, lane_bits=8),
+        RamKind("ram_blocks", {16: 256}, cost=64, lane_bits=1),
+        RamKind("spram_blocks", {16: 16_384}, cost=2048, lane_bits=4, style="huge"),
+    )
 
     def drive_clock(self, m: Module, platform: Any, clock_mhz: float) -> None:
         shift = 5 if clock_mhz <= 33 else 4  # keeps the VCO between 533 and 1,066 MHz
@@ -55,7 +62,7 @@ class Ice40(Family):
             o_PLLOUTGLOBAL=sync.clk,
             o_LOCK=locked,
         )
-        m.submodules.reset = ResetSynchronizer(~locked)
+        m.submodules.reset = PowerOnReset(locked, RAM_START_UP_US * clock_mhz)
 
     def implement(self, platform: Any, folder: Path, clock_mhz: float) -> Implementation:
         cells = synthesise(folder, *SYNTHESIS)
@@ -64,7 +71,8 @@ class Ice40(Family):
         routed = place_and_route("nextpnr-ice40", options, SITES, folder, clock_mhz)
         run_tool("icepack", "top.asc", "top.bin", folder=folder)
         used = routed.used | {"flip_flops": count(cells, "SB_DFF")}
-        return Implementation("Yosys and nextpnr", used, routed.available, "top.bin", *routed[2:])
+        tools = versions("yosys", "nextpnr-ice40")
+        return Implementation("Yosys and nextpnr", tools, used, routed.available, "top.bin", *routed[2:])
 
 
 def refuse_untimed_dsps(netlist: Path) -> None:

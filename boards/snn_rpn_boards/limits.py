@@ -1,27 +1,27 @@
-"""What a user is told when a design does not fit or misses timing."""
+"""The two ways in which a sound design fails on a chip. `advice` says what to do about each."""
 
 from pathlib import Path
 
 from snn_rpn_model.spec.errors import UserError
 
-SHRINK = {
-    "luts": "use fewer engines (--set engines=1), no lateral excitation, or a larger chip",
-    "flip_flops": "use fewer engines (--set engines=1), or a larger chip",
-    "ram_bits": "use a smaller --sensor, a larger --object-px, --set pixel_bits=0, or a larger chip",
-    "ram_blocks": "use a smaller --sensor, a larger --object-px, --set pixel_bits=0, or a larger chip",
-    "spram_blocks": "use a smaller --sensor, --set pixel_bits=0, or fewer stamp_bits",
-    "dsps": "use fewer engines (--set engines=2), or --set pixel_bits=0",
-}
+
+class TooLarge(UserError):
+    def __init__(self, resource: str, needed: int, available: int) -> None:
+        super().__init__(f"the design does not fit: it needs {needed:,} {resource} of {available:,}")
+        self.resource, self.needed = resource, needed
 
 
-def refuse_overflow(used: dict[str, int], available: dict[str, int]) -> None:
-    for name, total in available.items():
-        if used[name] > total:
-            raise UserError(f"the design does not fit: it needs {used[name]:,} {name} of {total:,}; {SHRINK[name]}")
+class TooSlow(UserError):
+    """`margin` is how far above the clock Fmax has to be, as a share of it."""
+
+    def __init__(self, fmax_mhz: float, clock_mhz: float, log: Path, margin: float = 0) -> None:
+        goal = f"{clock_mhz:g} MHz" + (f" and a margin of {margin:.0%}" if margin else "")
+        super().__init__(f"timing is missed: {fmax_mhz:.1f} MHz against a clock of {goal} (the path is in {log})")
+        self.fastest_mhz = fmax_mhz / (1 + margin)
 
 
-def missed_timing(fmax_mhz: float, clock_mhz: float, log: Path) -> UserError:
-    return UserError(
-        f"timing is missed: {fmax_mhz:.1f} MHz against a clock of {clock_mhz:g} MHz; use a lower --clock-mhz,"
-        f" a smaller --sensor or a smaller window (the critical path is in {log})"
-    )
+def refuse_overflow(used: dict[str, int], available: dict[str, int], slack: float = 0) -> None:
+    """`slack` is the share by which `used` may be too high."""
+    for name, number in used.items():
+        if name in available and number > available[name] * (1 + slack):
+            raise TooLarge(name, number, available[name])

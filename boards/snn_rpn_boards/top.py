@@ -38,8 +38,9 @@ class Top(Elaboratable):
         for port, signal in zip((uart.tx, aer.acknowledge, *leds), outputs, strict=True):
             m.submodules += (buffer := io.Buffer("o", port))
             m.d.comb += buffer.o.eq(signal)
-        for number, pin in enumerate(board.held_high):
-            platform.add_resources([Resource("high", number, Pins(pin, dir="o"), Attrs(**board.family.pin_attributes))])
-            m.submodules += (buffer := io.Buffer("o", platform.request("high", number, dir="-")))
-            m.d.comb += buffer.o.eq(1)
+        for number, pin in enumerate(board.pulled_up):
+            pulled = Resource("pulled_up", number, Pins(pin, dir="oe"), Attrs(**board.family.pin_attributes))
+            platform.add_resources([pulled])
+            m.submodules += (buffer := io.Buffer("o", platform.request("pulled_up", number, dir="-")))
+            m.d.comb += buffer.oe.eq(0)
         return m

@@ -86,13 +86,12 @@ class BitRefractory(wiring.Component):
 
     def __init__(self, config: Config, fabric: Fabric = FAST, lanes: int = 1) -> None:
         self._config, self._fabric, self._lanes = config, fabric, lanes
-        ram_type, self._words_per_wake = (
-            (InterleavedRam, InterleavedRam.WAYS) if fabric.large else (fabric.pixel_ram, 1)
-        )
+        self._words_per_wake = InterleavedRam.WAYS if fabric.large else 1
         self._wakes_per_row = -(-config.width // (fabric.pixels_per_word * self._words_per_wake))
         self._words_per_row = self._wakes_per_row * self._words_per_wake
         self._address_stage = fabric.entry.next_if_fast()
-        ram = ram_type(config.height * self._words_per_row, fabric.pixels_per_word)
+        shape = config.height * self._words_per_row, fabric.pixels_per_word
+        ram = InterleavedRam(*shape, fabric.pixel_ram) if fabric.large else fabric.pixel_ram(*shape)
         self._dead = ForwardingMemory(ram, fabric.pixels_per_word, start_stage=self._address_stage.next())
         self._judging_stage = self._dead.update_stage.next() if lanes > 1 else self._dead.update_stage
         self._output_stage = self._judging_stage.next()

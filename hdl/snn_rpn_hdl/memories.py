@@ -110,11 +110,12 @@ class BankedRam(_SplitRam):
     """A deep memory, cut into banks of one RAM block."""
 
     MAX_BANKS = 48
+    WIDE_BANK_BITS = 9  # of the address in a bank that is over 18 bits wide
     SMALL_BANK_BITS = 4608  # a quarter of a block
 
     def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
         super().__init__(depth, width, attrs)
-        bits = 11 if width <= 9 else 10 if width <= 18 else 9  # shapes of an 18 kbit block
+        bits = 11 if width <= 9 else 10 if width <= 18 else self.WIDE_BANK_BITS  # shapes of an 18 kbit block
         while depth > self.MAX_BANKS << bits:
             bits += 1
         depths = [min(depth - start, 1 << bits) for start in range(0, depth, 1 << bits)]
@@ -135,10 +136,10 @@ class InterleavedRam(_SplitRam):
 
     WAYS = 8
 
-    def __init__(self, depth: int, width: int, attrs: dict[str, str] | None = None) -> None:
-        super().__init__(depth, width, attrs)
+    def __init__(self, depth: int, width: int, bank: type[Ram] = BankedRam) -> None:
+        super().__init__(depth, width)
         bits = self.WAYS.bit_length() - 1
-        banks: list[Ram] = [BankedRam(-(-depth // self.WAYS), width, attrs) for _ in range(self.WAYS)]
+        banks = [bank(-(-depth // self.WAYS), width) for _ in range(self.WAYS)]
         self._assemble(banks, slice(bits), slice(bits, None), far_apart=True)
 
 

@@ -10,5 +10,7 @@ BOARD = Board(
     aer_pins=[f"gpio_0:{pair}{side}" for pair in range(8) for side in "+-"],
     programmer=["openFPGALoader", "--board", "ulx3s"],
     buffers={"input_bytes": 2048, "output_words": 512, "sensor_words": 1024},
-    held_high=("L2",),  # the ESP32's GPIO0; low, its stock firmware loads a bitstream of its own
+    # With its GPIO0 low, the ESP32's stock firmware loads a bitstream of its own. That is F1 from v3.1.6 on, and L2
+    # before. The other ball then has another use, so neither is driven.
+    pulled_up=("F1", "L2"),
 )

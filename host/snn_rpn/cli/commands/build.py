@@ -19,6 +19,9 @@ from snn_rpn_model.spec.errors import UserError
 @click.option("--device", help="The chip on the board: 25F, 45F or 85F on the ULX3S, 35T or 100T on the Arty.")
 @click.option("--clock-mhz", type=float, help="The core's clock, where the board's own does not suit.")
 @clustering_option
+@click.option(
+    "--tools", type=click.Choice(["open", "vivado"]), help="For the Arty.  [default: Vivado, if it is on the PATH]"
+)
 @click.option("--program", is_flag=True, help="Then load the board, with openFPGALoader or iceprog, and test it.")
 @click.option("--port", metavar="DEV", help="The board's serial port, for that test.  [default: the only one there is]")
 @sensor_port_options
@@ -29,6 +32,7 @@ def command(
     device: str | None,
     clock_mhz: float | None,
     clustering: str,
+    tools: str | None,
     program: bool,
     port: str | None,
     port_options: dict,
@@ -45,9 +49,16 @@ def command(
     config, folder = choice.config(**board.parameters), folder or Path("build", name)
     require_own_build(folder, choice.path)
     if program:
-        build.check_programmer(board)
+        build.check_programmer(board, tools)
     report = build.build(
-        board, config, folder, device=device, clock_mhz=clock_mhz, clustering=clustering, port_options=port_options
+        board,
+        config,
+        folder,
+        device=device,
+        clock_mhz=clock_mhz,
+        clustering=clustering,
+        tools=tools,
+        port_options=port_options,
     )
     click.echo(build.summary(folder, report))
     if program:

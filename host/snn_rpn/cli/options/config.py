@@ -18,7 +18,7 @@ from snn_rpn_model.spec.sensor_port import CAMERAS
 _OBJECT_HELP = f"The smallest objects of interest are about N pixels across.  [default: {Config.object_px}]"
 
 
-def _sensor(text: str) -> tuple[int, int]:
+def parse_sensor(text: str) -> tuple[int, int]:
     if text.lower() in CAMERAS:
         return CAMERAS[text.lower()].size
     try:
@@ -31,7 +31,7 @@ def _sensor(text: str) -> tuple[int, int]:
 
 
 sensor_option = click.option(
-    "--sensor", type=_sensor, metavar="WxH", help="Sensor size in pixels, or a name such as davis346."
+    "--sensor", type=parse_sensor, metavar="WxH", help="Sensor size in pixels, or a name such as davis346."
 )
 clustering_option = click.option(
     "--clustering",
@@ -42,7 +42,7 @@ clustering_option = click.option(
 )
 
 
-def _assignment(text: str) -> tuple[str, Any]:
+def parse_assignment(text: str) -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise UserError(f"--set takes NAME=VALUE, such as threshold=4, not {text!r}")
@@ -76,7 +76,7 @@ def config_options(command: Callable[..., None]) -> Callable[..., None]:
             options["width"], options["height"] = sensor
         options = {name: value for name, value in options.items() if value is not None}
         parameters = overridden(
-            read_parameters(config_path) if config_path else {}, options | dict(map(_assignment, assignments))
+            read_parameters(config_path) if config_path else {}, options | dict(map(parse_assignment, assignments))
         )
         if sensor and sensor != (parameters["width"], parameters["height"]):
             raise UserError("--set gives another width or height than --sensor; leave one out")
