@@ -15,6 +15,8 @@ TINY = f"--name top --sensor 36x32 --frame-ms 5.003 {' '.join(f'--set {each}' fo
 OPTIONS = {
     "events": TINY,
     "evt2": f"{TINY} --input evt2",
+    "evt21": f"{TINY} --input evt21",
+    "evt3": f"{TINY} --input evt3",
     "softcore": f"{TINY} --clustering softcore",
     "default": "",
     "paper": "--preset paper --set lateral_weight=0.5 --set engines=2 --input evt2 --name left",

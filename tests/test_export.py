@@ -28,14 +28,17 @@ from snn_rpn_model.spec.words import InputEncoder, Kind, encode_proposals
 from snn_rpn_sim import runner, simulators
 
 ROOT = Path(__file__).parents[1]
+# With which of the bench's tests. The rest do not depend on the format.
+BENCHED = {"events": None, "evt2": "anywhere|every_clock|flush_register|time_faults", "softcore": "a_stop"}
+BENCHED |= {"evt21": "borders|every_clock|time_faults|evt21", "evt3": "borders|wrap|every_clock|time_faults"}
 
 
 @pytest.mark.parametrize("simulator", ["icarus", "verilator"])
-@pytest.mark.parametrize(("kind", "only"), [("events", None), ("evt2", None), ("softcore", "a_stop")])
+@pytest.mark.parametrize(("kind", "only"), BENCHED.items())
 def test_the_verilog_gives_the_models_output_under_cocotbext_axi(exported, kind, only, simulator, tmp_path):
     if simulator not in simulators.installed():
         pytest.skip(f"needs {simulators.PROGRAMS[simulator]}")
-    design = partial(AxiWrapper, port=InputPort("evt2" if kind == "evt2" else "events"))
+    design = partial(AxiWrapper, port=InputPort(kind if kind.startswith("evt") else "events"))
     case = runner.Case("axi", kind, config_of(exported(kind)), design)
     built = simulators.prepare_verilog(simulator, [Path(shutil.copy(rtl(exported(kind)), tmp_path))], tmp_path)
     outcome = runner.run_built(case, built, tmp_path, only=only)

@@ -1,14 +1,17 @@
 """Drives the AXI wrapper with cocotbext-axi, in the way that the manual tells an integrator to."""
 
 import logging
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
-from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamSink, AxiStreamSource
+from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
-from snn_rpn_model.spec.axi import AXI_REGISTERS, status_mask
+from snn_rpn_model.spec.axi import AXI_REGISTERS, INPUT_FORMATS, InputPort, status_mask
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, softcore_writes
@@ -24,7 +27,8 @@ class AxiTestbench(Testbench):
     def __init__(self, dut: Any, test: str) -> None:
         super().__init__(dut, test)
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)  # or every transfer is logged
-        self.input_format = {64: "events", 32: "evt2"}[len(dut.s_axis_tdata)]
+        ports = {(port.words.bits, bool(port.sidebands)): port for port in map(InputPort, INPUT_FORMATS)}
+        self.port = ports[len(dut.s_axis_tdata), hasattr(dut, "s_axis_tkeep")]
 
     async def power_up(self, ragged: bool = True) -> None:
         """With `ragged`, all seven channels idle or stall at random."""
@@ -34,11 +38,13 @@ class AxiTestbench(Testbench):
         Clock(dut.aclk, CLOCK_STEPS, "step").start(start_high=False)
         await ClockCycles(dut.aclk, 2)
         timing = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
-        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), **timing, byte_lanes=1)
+        lanes = {} if self.port.sidebands else {"byte_lanes": 1}
+        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), **timing, **lanes)
         self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), **timing, byte_lanes=1)
         self.lite = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), **timing)
         await self.pulse_reset()
         self.sends_boxes = bool(await self.read("sends_boxes"))
+        self.port = replace(self.port, swap_halves=bool(await self.read("swap_halves")))
         if ragged:
             writer, reader = self.lite.write_if, self.lite.read_if
             lite = (writer.aw_channel, writer.w_channel, writer.b_channel, reader.ar_channel, reader.r_channel)
@@ -46,7 +52,7 @@ class AxiTestbench(Testbench):
                 channel.set_pause_generator(not takes_part for takes_part in self._pace(ragged))
 
     def vectors(self, scenario: Scenario, finds_origin: bool = False) -> Vectors:
-        return make_vectors(scenario, self.input_format, finds_origin, self.sends_boxes)
+        return make_vectors(scenario, self.port, finds_origin, self.sends_boxes)
 
     async def pulse_reset(self) -> None:
         self.dut.aresetn.value = 0
@@ -75,10 +81,19 @@ class AxiTestbench(Testbench):
                 await self.lite.write_dword(4 * address, value)
         await self.write("run", 1)
 
-    async def send(self, inputs: list[int | None]) -> None:
+    async def offer(self, inputs: Iterable[int | None], tkeep: int = 0xFF) -> None:
+        """Queues the words as one packet, without the flushes. TKEEP and TUSER are driven if they exist."""
+        words = [word for word in inputs if word is not None]
+        if self.port.sidebands:
+            data, keep = np.array(words, "<u8").tobytes(), [tkeep >> byte & 1 for byte in range(8)] * len(words)
+            await self.source.send(AxiStreamFrame(data, keep, tuser=self.random.getrandbits(1)))
+        else:
+            await self.source.send(words)
+
+    async def send(self, inputs: list[int | None], tkeep: int = 0xFF) -> None:
         for flushes, words in groupby(inputs, lambda word: word is None):
             if not flushes:
-                await self.source.send(list(words))
+                await self.offer(words, tkeep)
                 await self.source.wait()
                 continue
             for _ in words:

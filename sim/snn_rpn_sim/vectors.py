@@ -1,43 +1,66 @@
 """What goes into the AXI wrapper, and what the golden model says must come out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
 from snn_rpn_model.clustering import Clustering
+from snn_rpn_model.encoders import make_encoder
 from snn_rpn_model.network import Network
-from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
+from snn_rpn_model.plain.intake import Intake, Word
+from snn_rpn_model.spec.axi import InputPort
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.formats import BOX, EVENT, OUTSIDE, Boxes, Proposals
+from snn_rpn_model.spec.formats import BOX, EVENT, OUTSIDE, Boxes, Events, Proposals
 from snn_rpn_model.spec.softcore import encode_boxes, on_softcore
-from snn_rpn_model.spec.words import INPUT_FIELDS, Kind, encode_proposals
+from snn_rpn_model.spec.words import MAX_STEP_US, Kind, encode_proposals, pack_words
 from snn_rpn_model.timebase import Timebase
-from snn_rpn_sim.scenarios import Scenario, Word
+from snn_rpn_sim import scenarios
 
-_TIME_HIGH_FIELDS = {"time_high": INPUT_BITS["evt2"] - EVT2_PIXEL_FIELDS["type"], "type": EVT2_PIXEL_FIELDS["type"]}
+Inputs = list[int | None]  # TDATA; None stands for a write to the flush register
 
 
 @dataclass(frozen=True)
 class Vectors:
-    inputs: list[int | None]  # TDATA; None stands for a write to the flush register
+    inputs: Inputs
     packets: list[list[int]]  # one for each frame that closes
     registers: dict[str, int]  # as they read afterwards
     boxes: Boxes
 
 
 def make_vectors(
-    scenario: Scenario, input_format: str, finds_origin: bool = False, sends_boxes: bool = False
+    scenario: scenarios.Scenario, port: InputPort, finds_origin: bool = False, sends_boxes: bool = False
 ) -> Vectors:
     """With `finds_origin`, the scenario's origin is left unwritten, for the wrapper to take from the first event."""
-    inputs: list[int | None]
-    if input_format == "evt2":
-        inputs, words = _as_evt2(scenario.words)
-    else:
-        inputs, words = [_pack(INPUT_FIELDS, **word._asdict()) for word in scenario.words], scenario.words
-    config, origin_us = scenario.config, scenario.origin_us
-    if finds_origin:
+    first_us = scenario.words[0].t
+    wrapped_us = first_us - first_us % 2**port.words.stamp.bits
+    origin_us = None if finds_origin else scenario.origin_us - wrapped_us
+    return answer(scenario.config, port, encode(scenario.words, port), origin_us, sends_boxes)
+
+
+def encode(words: Sequence[scenarios.Word], port: InputPort, period_us: int | None = None) -> Inputs:
+    """Stamps stay as they are, even out of order. Time-high words are as few as may be, unless a period is given."""
+    if port.format == "events":
+        return [*pack_words(*np.array([word[:4] for word in words]).T).tolist()]
+    period_us = period_us or min(2 ** (port.words.stamp.wrap_bits - 1), MAX_STEP_US)
+    encoder, inputs = make_encoder(port, period_us, aligned=False), []
+    for kind, group in groupby(words, lambda word: word.kind):
+        if kind == Kind.EVENT:
+            inputs += encoder.encode(np.array([(*word[:3], word.y % 2) for word in group], EVENT)).tolist()
+            continue
+        for word in group:
+            inputs += [None] if kind == Kind.FLUSH else encoder.advance(word.t).tolist()
+    return inputs
+
+
+def answer(
+    config: Config, port: InputPort, inputs: Inputs, origin_us: int | None = None, sends_boxes: bool = False
+) -> Vectors:
+    """For any stream, sound or not. Without an origin, the wrapper takes it from the first event."""
+    intake = Intake(port, config.frame_us)
+    words = [word for data in inputs for word in intake.feed(data)]
+    if origin_us is None:
         first = next(index for index, word in enumerate(words) if word.kind == Kind.EVENT)
         origin_us = words[first].t - words[first].t % 2**32 % config.frame_us
         words = [word for word in words[:first] if word.kind == Kind.FLUSH] + words[first:]
@@ -48,9 +71,10 @@ def make_vectors(
         boxes.append(clustering.feed(proposals))
         records = encode_boxes(config, boxes[-1]) if sends_boxes else encode_proposals(config, proposals)
         packets.append([*records.ravel().tolist(), frame])
-    outside = [word.x >= config.width or word.y >= config.height for word in words if word.kind == Kind.EVENT]
-    registers = {"origin_us": origin_us % 2**32, "events": len(outside), "dropped": sum(outside)}
-    return Vectors(inputs, packets, registers, np.concatenate(boxes))
+    events = _events([word for word in words if word.kind == Kind.EVENT])
+    outside = (events["x"] >= config.width) | (events["y"] >= config.height)
+    registers = {"origin_us": origin_us % 2**32, "events": len(events), "dropped": int(outside.sum())}
+    return Vectors(inputs, packets, registers | intake.counts, np.concatenate(boxes))
 
 
 def _closed_frames(config: Config, origin_us: int, words: list[Word]) -> Iterator[tuple[int, Proposals]]:
@@ -58,7 +82,7 @@ def _closed_frames(config: Config, origin_us: int, words: list[Word]) -> Iterato
     network, timebase = Network(config, origin_us), Timebase(config, origin_us)
     opened, found = {timebase.frame}, []
     for flushes, group in groupby(words, lambda word: word.kind == Kind.FLUSH):
-        events = np.array([(t, x if kind == Kind.EVENT else OUTSIDE, y, 0) for t, x, y, kind in group], EVENT)
+        events = _events(list(group))
         for _ in range(len(events) if flushes else 1):
             found.append(network.flush() if flushes else network.feed(events))
             opened.update((timebase.flush() if flushes else timebase.feed(events)).runs["frame"].tolist())
@@ -66,31 +90,7 @@ def _closed_frames(config: Config, origin_us: int, words: list[Word]) -> Iterato
     return ((frame, proposals[proposals["frame"] == frame]) for frame in sorted(opened)[:-1])
 
 
-def _as_evt2(words: list[Word]) -> tuple[list[int | None], list[Word]]:
-    """The stream that a camera would send, and what it means, since each TIME_HIGH tells the time too."""
-    stream: list[int | None] = []
-    meaning, time_high = [], None
-    for word in words:
-        if word.kind == Kind.FLUSH:
-            stream.append(None)
-            meaning.append(word)
-            continue
-        high, low = divmod(word.t, 2 ** EVT2_PIXEL_FIELDS["time_low"])
-        if high != time_high or word.kind == Kind.TIME:
-            time_high = high
-            stream.append(_pack(_TIME_HIGH_FIELDS, time_high=high, type=Evt2Type.TIME_HIGH))
-            meaning.append(Word(word.t - low, kind=Kind.TIME))
-        if word.kind == Kind.EVENT:
-            x, y = (min(getattr(word, axis), 2 ** EVT2_PIXEL_FIELDS[axis] - 1) for axis in "xy")
-            polarity = (Evt2Type.OFF, Evt2Type.ON)[len(stream) % 2]
-            stream.append(_pack(EVT2_PIXEL_FIELDS, x=x, y=y, time_low=low, type=polarity))
-            meaning.append(Word(word.t, x, y))
-    return stream, meaning
-
-
-def _pack(widths: dict[str, int], **fields: int) -> int:
-    """Each field wraps to its width."""
-    word = 0
-    for name, bits in reversed(widths.items()):
-        word = word << bits | fields[name] % 2**bits
-    return word
+def _events(words: list[Word]) -> Events:
+    """A word that is no event becomes one that no pixel gets."""
+    columns = [word.columns if word.kind == Kind.EVENT else [OUTSIDE] for word in words]
+    return np.array([(word.t, x, word.y, 0) for word, xs in zip(words, columns, strict=True) for x in xs], EVENT)

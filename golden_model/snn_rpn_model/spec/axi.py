@@ -14,6 +14,7 @@ BYTE_ADDRESS_BITS = ADDRESS_BITS + 2
 EVT2_PIXEL_FIELDS = {"y": 11, "x": 11, "time_low": 6, "type": 4}  # EVT 2.1 has these above a mask of 32 pixels
 EVT3_FIELDS = {"value": 12, "type": 4}
 EVT3_ADDRESS_BITS = 11  # of a value that is a row or a column; the bit above a column is the polarity
+EVT3_LAST_BASE = 2**15 - 1  # past this, outside every sensor, the column of vectors stands still
 
 
 class Evt2Type(IntEnum):
@@ -52,6 +53,7 @@ INPUT_FORMATS = {
 }
 INPUT_BITS = {name: each.bits for name, each in INPUT_FORMATS.items()}
 FIFO_DEPTHS = tuple(2**bits for bits in range(6, 15))
+FIFO_RESERVE = 8  # one word in this many is kept for time words and flushes
 
 
 @dataclass(frozen=True)

@@ -1,51 +1,54 @@
-"""Prophesee's EVT 2.0 words become the core's input words."""
+"""Prophesee's EVT 2.0 and 2.1 words become events with whole stamps."""
 
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from snn_rpn_hdl.axi.counting import count_events
 from snn_rpn_hdl.axi.register_slice import RegisterSlice
-from snn_rpn_hdl.stages import delay_flag
-from snn_rpn_hdl.tokens import INPUT_WORD
-from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
-from snn_rpn_model.spec.words import INPUT_FIELDS, Kind
+from snn_rpn_hdl.time_guard import stamped_word
+from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, Evt2Type, InputFormat
+from snn_rpn_model.spec.words import Kind
 
 
 class Evt2Decoder(wiring.Component):
     """One word a clock, latency 1. A TIME_HIGH becomes a time word, so that a quiet sensor's frames still close.
 
-    Events before the first TIME_HIGH have no time: they are skipped and counted. Words of other types are skipped.
+    Events before the first TIME_HIGH have no time: they are skipped and counted. Words of other types are skipped,
+    and so are empty vectors.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, words: InputFormat) -> None:
+        self._stamp = words.stamp
         super().__init__(
             {
-                "i": In(stream.Signature(INPUT_BITS["evt2"])),  # EVT 2.0 words
-                "o": Out(stream.Signature(INPUT_WORD)),  # words for the core
+                "i": In(stream.Signature(words.bits)),  # EVT 2.0 words, or EVT 2.1's with the type on top
+                "o": Out(stream.Signature(stamped_word(words.stamp.bits, words.pixels))),  # words for the guard
                 "untimed": Out(32),  # counts the events skipped for want of a time
             }
         )
 
     def elaborate(self, platform: Platform | None) -> Module:
-        m, word = Module(), data.View(data.StructLayout(EVT2_PIXEL_FIELDS), self.i.payload)
-        m.submodules.output_slice = stage = RegisterSlice(INPUT_WORD)
+        m, layout = Module(), data.StructLayout(EVT2_PIXEL_FIELDS)
+        head, mask = self.i.payload[-layout.size :], self.i.payload[: -layout.size]
+        word, has_events = data.View(layout, head), mask.any() if len(mask) else 1
+        m.submodules.output_slice = stage = RegisterSlice(self.o.payload.shape())
         wiring.connect(m, stage.o, wiring.flipped(self.o))
 
-        # The core's time wraps at 32 bits, so the top two of the format's 34 are not needed.
-        time_high, timed = Signal(INPUT_FIELDS["t"] - len(word.time_low), reset_less=True), Signal()
+        time_high, timed = Signal(self._stamp.high_bits, reset_less=True), Signal()
         is_event, is_time = word.type.matches(Evt2Type.OFF, Evt2Type.ON), word.type == Evt2Type.TIME_HIGH
-        new_time = Cat(Const(0, len(word.time_low)), self.i.payload)
+        new_time = Cat(Const(0, len(word.time_low)), head)
         m.d.comb += [
             self.i.ready.eq(stage.i.ready),
-            stage.i.valid.eq(self.i.valid & (is_time | (is_event & timed))),
+            stage.i.valid.eq(self.i.valid & (is_time | (is_event & timed & has_events))),
             stage.i.payload.t.eq(Mux(is_time, new_time, Cat(word.time_low, time_high))),
             stage.i.payload.x.eq(word.x),
             stage.i.payload.y.eq(word.y),
             stage.i.payload.kind.eq(Mux(is_time, Kind.TIME, Kind.EVENT)),
+            stage.i.payload.mask.eq(mask),
         ]
         with m.If(self.i.valid & is_time):
-            m.d.sync += [time_high.eq(self.i.payload), timed.eq(1)]
-        with m.If(delay_flag(m, self.i.valid & self.i.ready & is_event & ~timed)):
-            m.d.sync += self.untimed.eq(self.untimed + 1)
+            m.d.sync += [time_high.eq(head), timed.eq(1)]
+        count_events(m, self.untimed, self.i.valid & self.i.ready & is_event & ~timed, mask)
         return m

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from snn_rpn_hdl.arithmetic import divide_step
 from snn_rpn_hdl.registers import setting_ports
 from snn_rpn_hdl.timebase import TIME_BITS
-from snn_rpn_hdl.tokens import INPUT_WORD
+from snn_rpn_hdl.tokens import input_word
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.words import Kind
 
@@ -21,11 +21,11 @@ class OriginFinder(wiring.Component):
     Time words before that event are dropped. From then on, or once the origin is `given`, words pass straight through.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, lanes: int = 1) -> None:
         super().__init__(
             {
-                "i": In(stream.Signature(INPUT_WORD)),  # words from the intake
-                "o": Out(stream.Signature(INPUT_WORD)),  # words for the core
+                "i": In(stream.Signature(input_word(lanes))),  # words from the intake
+                "o": Out(stream.Signature(input_word(lanes))),  # words for the core
                 "origin": Out(stream.Signature(TIME_BITS)),  # offered once, unless it is given
                 "given": In(1),  # the origin has been written
                 "started": Out(1),  # words now pass straight through

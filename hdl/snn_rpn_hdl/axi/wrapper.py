@@ -24,7 +24,7 @@ class AxiWrapper(wiring.Component):
 
     def __init__(self, config: Config, port: InputPort, core: wiring.Component | None = None) -> None:
         self._config, self._port = config, port
-        self._core = core  # any component with the signature of `Core`
+        self._core = core  # any component with the signature of a `Core` of the port's lanes
         super().__init__(
             {
                 "aclk": In(1),  # the one clock
@@ -50,9 +50,9 @@ class AxiWrapper(wiring.Component):
         inside = DomainRenamer("inner")
         m.submodules.lite = lite = LiteBridge()
         m.submodules.control = control = Control(self._config, self._port)
-        m.submodules.intake = intake = inside(Intake(self._port))
-        m.submodules.origin = origin = inside(OriginFinder(self._config))
-        m.submodules.core = core = inside(self._core or Core(self._config))
+        m.submodules.intake = intake = inside(Intake(self._config, self._port))
+        m.submodules.origin = origin = inside(OriginFinder(self._config, self._port.lanes))
+        m.submodules.core = core = inside(self._core or Core(self._config, lanes=self._port.lanes))
         m.submodules.output_slice = output = RegisterSlice(OUTPUT_WORD)
         m.d.comb += [outer.clk.eq(self.aclk), outer.rst.eq(~self.aresetn)]
         m.d.comb += [inner.clk.eq(self.aclk), inner.rst.eq(control.resets)]
@@ -75,6 +75,8 @@ class AxiWrapper(wiring.Component):
             origin.given.eq(control.origin_given),
             origin.frame_us.eq(control.frame_us),
             intake.open.eq(control.running & control.ready),
+            intake.frame_us.eq(control.frame_us),
+            intake.tkeep.eq(getattr(self, "s_axis_tkeep", 0)),
             intake.flush.eq(control.flush),
             intake.i.payload.eq(self.s_axis_tdata),
             intake.i.valid.eq(self.s_axis_tvalid),

@@ -66,7 +66,7 @@ def c_files(ip: Ip) -> dict[str, str]:
 
 def _testbench_files(ip: Ip) -> dict[str, str]:
     """The closing flush is not among the inputs: the testbench asks for it by register."""
-    vectors = make_vectors(two_objects(ip.config), ip.port.format, finds_origin=True, sends_boxes=ip.sends_boxes)
+    vectors = make_vectors(two_objects(ip.config), ip.port, finds_origin=True, sends_boxes=ip.sends_boxes)
     if all(len(packet) == 1 for packet in vectors.packets):
         log.warning("two solid objects give no output with these settings, so the testbench checks only empty frames")
     input_digits = ip.port.words.bits // 4

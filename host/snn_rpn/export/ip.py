@@ -35,7 +35,7 @@ class Ip:
         return self.clustering == "softcore"
 
     def wrapper(self) -> AxiWrapper:
-        return AxiWrapper(self.config, self.port, make_core(self.config, self.clustering))
+        return AxiWrapper(self.config, self.port, make_core(self.config, self.clustering, lanes=self.port.lanes))
 
     @property
     def ports(self) -> list[Port]:

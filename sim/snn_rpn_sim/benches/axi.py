@@ -1,21 +1,21 @@
 """For an export, on Icarus or Verilator. CXXRTL shows cocotbext-axi the values after an edge, so there are no CASES."""
 
 from dataclasses import replace
-from random import Random
 from typing import Any
 
 import cocotb
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, RisingEdge, gather
 
-from snn_rpn_model.spec.axi import AXI_REGISTERS, EVT2_PIXEL_FIELDS, INPUT_BITS, Evt2Type
 from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, SETTINGS
 from snn_rpn_model.spec.softcore import SOFTCORE_IDENTITY, core_registers
+from snn_rpn_model.spec.time_guard import TIME_REGISTERS
 from snn_rpn_model.spec.words import Kind
 from snn_rpn_sim.axi_testbench import ADDRESSES, CLOCK_STEPS, AxiTestbench
 from snn_rpn_sim.scenarios import SCENARIOS, Scenario, Word
 from snn_rpn_sim.testbench import QUIET_CLOCKS, STUCK_CLOCKS
-from snn_rpn_sim.vectors import Vectors
+from snn_rpn_sim.time_faults import HOUR_US, time_bits
+from snn_rpn_sim.vectors import answer, encode
 
 test = cocotb.test(timeout_time=STUCK_CLOCKS * CLOCK_STEPS, timeout_unit="step")
 
@@ -32,24 +32,16 @@ def traffic(bench: AxiTestbench, start_us: int = 0) -> Scenario:
     return Scenario(bench.config, [*(word._replace(t=word.t + start_us) for word in words[:180]), flush])
 
 
-def with_words_to_skip(vectors: Vectors, random: Random) -> Vectors:
-    """An EVT 2.0 stream that is joined between two TIME_HIGHs, and holds words of every other type."""
-    payload_bits, untimed = INPUT_BITS["evt2"] - EVT2_PIXEL_FIELDS["type"], 7
-    others = sorted(set(range(2 ** EVT2_PIXEL_FIELDS["type"])) - set(Evt2Type))
-    inputs: list[int | None] = [random.getrandbits(payload_bits + 1) for _ in range(untimed)]
-    for word in vectors.inputs:
-        inputs += [random.choice(others) << payload_bits | random.getrandbits(payload_bits), word]
-    return replace(vectors, inputs=inputs, registers=vectors.registers | {"untimed": untimed})
-
-
 @test
 @cocotb.parametrize(name=[cocotb.Param(name, name) for name in ("borders", "timestamp_wrap", "disorder")])
 async def scenario(dut: Any, name: str) -> None:
     bench = await powered_up(dut, name)
     scenario = SCENARIOS[name](bench.config, bench.random)
+    if name == "timestamp_wrap" and bench.port.format == "evt3":  # whose counter would wrap 256 times in that
+        scenario = replace(traffic(bench, 2**24 - 5000), origin_us=2**24 - 5000)
     scenario = replace(scenario, config=replace(scenario.config, tau_m_ms=3))  # so that the tables must be written
     vectors = bench.vectors(scenario)
-    await bench.configure(scenario.config, scenario.origin_us)
+    await bench.configure(scenario.config, vectors.registers["origin_us"])
     await bench.send(vectors.inputs)
     await bench.expect(vectors)
     assert not await bench.status("refused")
@@ -64,8 +56,6 @@ async def runs_from_reset_on_a_clock_that_starts_anywhere(dut: Any) -> None:
     scenario = traffic(bench, start_us)
     quiet = [Word(start_us - frames * bench.config.frame_us, kind=Kind.TIME) for frames in (9, 5, 2)]
     vectors = bench.vectors(replace(scenario, words=quiet + scenario.words), finds_origin=True)
-    if bench.input_format == "evt2":
-        vectors = with_words_to_skip(vectors, bench.random)
     sending = cocotb.start_soon(bench.send(vectors.inputs))
     assert not await bench.status("ready") and not await bench.status("started") and not dut.s_axis_tready.value
     while not sending.done():
@@ -78,16 +68,20 @@ async def runs_from_reset_on_a_clock_that_starts_anywhere(dut: Any) -> None:
 async def takes_a_word_on_every_clock(dut: Any) -> None:
     bench = await powered_up(dut, "rate", ragged=False)
     config, random = bench.config, bench.random
-    times = [0, *sorted(random.randrange(config.tick_us) for _ in range(600)), 2 * config.tick_us]
-    words = [Word(t, random.randrange(config.width), random.randrange(config.height)) for t in times]
-    vectors = bench.vectors(Scenario(config, [*words, Word(0, kind=Kind.FLUSH)]), finds_origin=True)
-    await bench.send(vectors.inputs[:2])
+    start_us = 2 * config.frame_us
+    quiet = [Word(start_us - before_us, kind=Kind.TIME) for before_us in (8192, 4096)]
+    times = sorted(start_us + random.randrange(config.tick_us) for _ in range(600))
+    words = [*quiet, *(Word(t, random.randrange(config.width), random.randrange(config.height)) for t in times)]
+    later = [word._replace(t=start_us + 4 * config.tick_us) for word in words[-50:]]
+    vectors = bench.vectors(Scenario(config, [*words, *later, Word(0, kind=Kind.FLUSH)]), finds_origin=True)
+    opening, closing = (len(encode(words[:count], bench.port)) for count in (4, len(words)))
+    await bench.send(vectors.inputs[:opening])
     await bench.wait_for("started")
     await ClockCycles(dut.aclk, config.width * config.height // 4)  # for the layers behind the first to clear
-    burst, start = vectors.inputs[2:-3], get_sim_time("step")
+    burst, start = vectors.inputs[opening:closing], get_sim_time("step")
     await bench.send(burst)
     assert (get_sim_time("step") - start) / CLOCK_STEPS <= len(burst) + 1  # the driver takes a clock to begin
-    await bench.send(vectors.inputs[-3:])
+    await bench.send(vectors.inputs[closing:])
     await bench.expect(vectors)
 
 
@@ -98,7 +92,7 @@ async def a_stop_finishes_the_packet_and_forgets_all_else(dut: Any) -> None:
     assert len(before.packets[0]) > 2, "the first packet must not fit in the output slice"
     await bench.configure(bench.config, origin_us=0)
     bench.sink.pause = True
-    await bench.source.send([word for word in before.inputs if word is not None])
+    await bench.offer(before.inputs)
     await RisingEdge(dut.m_axis_tvalid)
     await bench.write("run", 0)
     await ClockCycles(dut.aclk, QUIET_CLOCKS)
@@ -119,7 +113,7 @@ async def a_stop_finishes_the_packet_and_forgets_all_else(dut: Any) -> None:
 async def reset_in_mid_packet(dut: Any) -> None:
     bench = await powered_up(dut, "reset")
     vectors = bench.vectors(traffic(bench), finds_origin=True)
-    await bench.source.send([word for word in vectors.inputs if word is not None])
+    await bench.offer(vectors.inputs)
     await RisingEdge(dut.m_axis_tvalid)
     await bench.pulse_reset()
     await bench.send(vectors.inputs)
@@ -138,9 +132,61 @@ async def the_flush_register_keeps_its_place_in_the_stream(dut: Any) -> None:
 
 
 @test
+async def time_faults_are_survived_and_counted(dut: Any) -> None:
+    """A corrupt word, a restart, and a silence as long as the format can tell without time words."""
+    bench = await powered_up(dut, "faults")
+    port, silence_us = bench.port, min(HOUR_US, 2 ** (bench.port.words.stamp.bits - 1) * 7 // 4)
+    starts = (2_000_000, 2_020_000, 0, 20_000, silence_us)
+    inputs = encode([word for t in starts for word in traffic(bench, t).words[:-1:3]], port, period_us=2**62)
+    place = [place for place, data in enumerate(inputs) if time_bits(port, data)][3]
+    inputs[place] ^= 1 << time_bits(port, inputs[place])[-1]  # type: ignore[operator]
+    vectors = answer(bench.config, port, [*inputs, None], sends_boxes=bench.sends_boxes)
+    assert all(vectors.registers[name] for name in TIME_REGISTERS)
+    await bench.send(vectors.inputs)
+    await bench.expect(vectors)
+
+
+@test
+async def the_interrupt_tells_of_a_finished_frame(dut: Any) -> None:
+    bench = await powered_up(dut, "irq")
+
+    async def check(pending: int, irq: int) -> None:
+        assert (await bench.read("irq_pending"), dut.irq.value) == (pending, irq)
+
+    await bench.wait_for("ready")
+    for enabled in (0, 1):
+        await check(0, 0)
+        await bench.send([None])
+        await bench.sink.recv()
+        await check(1, enabled)
+        await bench.write("irq_enable", 1)
+        await bench.write("irq_pending", 0)
+        await check(1, 1)
+        await bench.write("irq_pending", 1)
+    await check(0, 0)
+    assert not await bench.status("refused")
+
+
+@cocotb.skipif(not hasattr(getattr(cocotb, "top", None), "s_axis_tkeep"), reason="only EVT 2.1 has these")
+@test
+async def evt21_comes_in_either_order_and_tkeep_counts_once_it_is_driven(dut: Any) -> None:
+    bench = await powered_up(dut, "sidebands")
+    bench.port = replace(bench.port, swap_halves=not bench.port.swap_halves)
+    await bench.write("swap_halves", bench.port.swap_halves)
+    await bench.configure(bench.config)  # a stop leaves the order alone
+    vectors = bench.vectors(traffic(bench), finds_origin=True)
+    await bench.send(vectors.inputs[:50], tkeep=0)
+    await bench.send(vectors.inputs[50:100])
+    for tkeep in (0, 0x0F, 0xFE):
+        await bench.send(vectors.inputs[100:110], tkeep)
+    await bench.send(vectors.inputs[100:])
+    await bench.expect(replace(vectors, registers=vectors.registers | {"short_beats": 30}))
+
+
+@test
 async def registers_take_whole_writes_and_only_while_stopped(dut: Any) -> None:
     bench = await powered_up(dut, "registers")
-    registers = core_registers(bench.sends_boxes) | AXI_REGISTERS
+    registers = core_registers(bench.sends_boxes) | bench.port.registers
     expected = {name: register.value(bench.config) for name, register in registers.items()}
     del expected["status"]
 

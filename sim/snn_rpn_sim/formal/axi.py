@@ -3,16 +3,19 @@
 from types import SimpleNamespace
 from typing import Any
 
-from amaranth import C, Cat
+from amaranth import C, Cat, Signal
 from amaranth.lib import data
 
 from snn_rpn_hdl.axi.evt2 import Evt2Decoder
-from snn_rpn_hdl.axi.intake import Intake
+from snn_rpn_hdl.axi.intake import Reception
 from snn_rpn_hdl.axi.lite import LiteBridge
 from snn_rpn_hdl.axi.origin import OriginFinder
 from snn_rpn_hdl.axi.register_slice import RegisterSlice
-from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, Evt2Type, InputPort
+from snn_rpn_hdl.fifo import ShortFifo
+from snn_rpn_hdl.time_guard import TimeGuard
+from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, INPUT_FORMATS, Evt2Type, InputPort
 from snn_rpn_model.spec.config import Config
+from snn_rpn_model.spec.time_guard import PLAIN_STAMP
 from snn_rpn_model.spec.words import Kind
 from snn_rpn_sim.formal.properties import Proof, Properties
 from snn_rpn_sim.formal.streams import (
@@ -36,7 +39,7 @@ def register_slice(p: Properties) -> None:
 
 def evt2(p: Properties) -> None:
     """Time words pass, and so do the events after the first of them."""
-    block = p.add(Evt2Decoder())
+    block = p.add(Evt2Decoder(INPUT_FORMATS["evt2"]))
     assume_handshake(p, block.i)
     word, given = data.View(data.StructLayout(EVT2_PIXEL_FIELDS), block.i.payload), block.o.payload
     is_time, is_event = word.type == Evt2Type.TIME_HIGH, word.type.matches(Evt2Type.OFF, Evt2Type.ON)
@@ -45,9 +48,9 @@ def evt2(p: Properties) -> None:
     claim_flows(p, block, owed, 1, block.o.ready)
 
 
-def intake(p: Properties) -> None:
+def reception(p: Properties) -> None:
     """Words pass, and a flush comes out once, behind the words taken before it."""
-    block = p.add(Intake(InputPort()))
+    block = p.add(Reception(InputPort()))
     given = block.o.payload
     p.assume(data.View(given.shape(), block.i.payload).kind != Kind.FLUSH)
     p.assume(~(block.flush & block.flushing))  # a second flush joins the first
@@ -57,6 +60,22 @@ def intake(p: Properties) -> None:
     due = claim_counted(p, "flushes", Items(block.flush, C(0)), items(block.o, C(0), flushes), capacity=1)
     p.claim("a flush overtakes no word", ~owed, when=block.o.valid & flushes)
     claim_flows(p, block, owed | due, 3, block.o.ready & block.open & p.was(block.open))
+
+
+def short_fifo(p: Properties) -> None:
+    block, inside = p.add(ShortFifo(2, depth=4)), Signal(3)
+    p.m.d.sync += inside.eq(inside + block.i.valid - moves(block.o))
+    p.assume(~block.i.valid | (inside < 4))
+    owed = claim_counted(p, "items", items(block.i), items(block.o), capacity=4)
+    claim_flows(p, block, owed, 1, block.o.ready)
+
+
+def time_guard(p: Properties) -> None:
+    """Whatever the stamps say, no event is lost, repeated or overtaken."""
+    block = p.add(TimeGuard(Config(), PLAIN_STAMP))
+    taken, given = (items(end, end.payload.x[:1], end.payload.kind == Kind.EVENT) for end in (block.i, block.o))
+    claim_counted(p, "events", taken, given, capacity=7)
+    claim_handshake(p, block.o)
 
 
 def origin(p: Properties) -> None:
@@ -103,7 +122,9 @@ def lite(p: Properties) -> None:
 PROOFS: dict[str, Proof] = {
     "register-slice": register_slice,
     "evt2": evt2,
-    "intake": intake,
+    "reception": reception,
+    "short-fifo": short_fifo,
+    "time-guard": time_guard,
     "origin": origin,
     "axi-lite": lite,
 }
