@@ -34,11 +34,12 @@ def to_verilog(rtlil: str, attributes: bool = False) -> str:
         folder = Path(scratch)
         (folder / "design.il").write_text(rtlil, encoding="utf-8")
         shutil.copy(EQUAL_WIDTHS, folder)
-        write = "write_verilog design.v" if attributes else "write_verilog -noattr design.v"
-        steps = ["read_rtlil design.il", *drop_initial_contents(rtlil), *_STEPS, write]
+        steps = ["read_rtlil design.il", *drop_initial_contents(rtlil), *_STEPS, "write_verilog design.v"]
         run_tool("yosys", "-q", "-p", "; ".join(steps), folder=folder)
         memories = (folder / "memories.txt").read_text(encoding="utf-8").splitlines()
         verilog = (folder / "design.v").read_text(encoding="utf-8")
+    if not attributes:  # but for where a memory belongs, without which a large sensor does not fit
+        verilog = substitute(r"(^ *)?\(\* (?!ram_style).*?\*\)[ \n]", "", verilog, author="Yosys")
     # The design never uses a word that is read while it is written. Yosys would emulate an order, and lose speed.
     before_a_memory = r"^  (?=reg .* \[\d+:0\];$)"
     return substitute(before_a_memory, "  (* no_rw_check *) ", verilog, author="Yosys", times=len(memories))

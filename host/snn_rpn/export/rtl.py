@@ -51,4 +51,4 @@ def _name_memory(module: str, path: str) -> str:
     name = _PLUMBING.sub("", path).removeprefix("_")
     for block, contents in _CONTENTS.items():
         name = name.replace(block, contents)
-    return re.sub(rf"\b{UNINITIALISED}\b", name, module)
+    return re.sub(rf"\b({UNINITIALISED}|storage)\b", name, module)  # the second is that of Amaranth's queues
