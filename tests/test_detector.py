@@ -83,7 +83,7 @@ def test_the_callers_array_is_left_alone():
         ([(0, 1, 2, 1)], "structured array"),
         (np.zeros(5, [("x", int), ("y", int)]), "no column for t"),
         (np.zeros(5, [("t", "U3"), ("x", int), ("y", int)]), "t must hold numbers"),
-        (np.array([(0.5, 1, 1)], [("t", float), ("x", int), ("y", int)]), "whole µs"),
+        (np.array([(1.5, 1, 1)], [("t", float), ("x", int), ("y", int)]), "may be in s or ms"),
     ],
 )
 def test_wrong_arrays_are_refused(events, message):

@@ -141,6 +141,8 @@ def test_a_folder_gives_its_recordings_even_once_their_boxes_lie_beside_them(dat
         assert not run("detect data -o data").exit_code
         assert contents("data").keys() - before == {"a/clip.csv", "b/clip.npz.csv", "b/clip.raw.csv", "rows.csv"}
     assert "not taken for recordings: README.txt, a/gt.txt, b/clip_bbox.npy" in caplog.text
+    run("detect data/a -o one")
+    assert list(contents("one")) == ["clip.csv"]
     Path("empty").mkdir()
     assert "holds no recording" in run("detect empty -o out").stderr
 

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from snn_rpn.backends import BACKENDS, Backend, BackendFactory, Model
-from snn_rpn.events import as_events, default_origin_us, whole_us
+from snn_rpn.events import default_origin_us, whole_us
 from snn_rpn.events.sanitiser import Sanitiser
+from snn_rpn.events.time_unit import TimeUnit
 from snn_rpn.recordings.recording import Recording
 from snn_rpn.recordings.view import EXCLUDED, View
 from snn_rpn.support.alerts import Alerts
@@ -29,6 +30,7 @@ class Detector:
 
     Events are those of the whole sensor, and pass through the configuration's view. Boxes are in the sensor's pixels.
     Frame 1 starts at `origin_us`: by default the last multiple of the frame period at or before the first event.
+    Without `time_unit`, the unit of their times is found as a file's is.
     Events pass through a `Sanitiser`; `stats` counts what it drops or changes, and `flush` logs a warning of it.
     Where boxes go missing, `feed` and `advance` warn at once, and `feed_all` leaves it to `flush`. Those warnings start
     with `name`.
@@ -40,6 +42,8 @@ class Detector:
         backend: str | BackendFactory = "model",
         origin_us: int | None = None,
         name: str | None = None,
+        *,
+        time_unit: str | None = None,
     ) -> None:
         if isinstance(backend, str) and backend not in BACKENDS:
             raise UserError(f"backend = {backend!r} is not one of {', '.join(BACKENDS)}")
@@ -47,6 +51,7 @@ class Detector:
         self.origin_us = None if origin_us is None else whole_us(origin_us, "the origin")
         self._start = BACKENDS[backend] if isinstance(backend, str) else backend
         self._backend: Backend | None = None
+        self._unit = TimeUnit(time_unit)
         self._sanitiser = Sanitiser(*config.sensor_size, origin_us=self.origin_us)
         self._view, self._excluded = View.of(config.view), 0
         self._alerts, self._box_count, self._warned = Alerts(config, name), 0, set[str]()
@@ -59,7 +64,7 @@ class Detector:
     ) -> Self:
         """For the recording's `whole_chunks`, with its size, its view and its origin."""
         origin_us = recording.origin_us(config.frame_us) if origin_us is None else origin_us
-        return cls(recording.fit(config), backend, origin_us, recording.name)
+        return cls(recording.fit(config), backend, origin_us, recording.name, time_unit="us")
 
     @property
     def stats(self) -> dict[str, int]:
@@ -71,7 +76,7 @@ class Detector:
 
     @safe_interrupts()
     def feed(self, events: Events) -> Boxes:
-        """`events` is a structured array or a DataFrame with the fields `t` (µs), `x` and `y`."""
+        """`events` is a structured array or a DataFrame with the fields `t`, `x` and `y`."""
         frame, boxes = self._open_frame, self._feed(events)
         # Checking takes as long as a small chunk does, and there is news only when a frame has closed.
         if self._open_frame != frame or len(events) > SHORT_EVENTS:
@@ -79,14 +84,17 @@ class Detector:
         return boxes
 
     def _feed(self, events: Events) -> Boxes:
-        events = as_events(events)
+        events = self._unit.convert(events)
         if len(events) > SHORT_EVENTS:
-            return self.feed_all(blocks_of(events))
+            return self._feed_all(blocks_of(events))
         return self._counted([self._pass_on(self._sanitiser.feed(events))])
 
     @safe_interrupts()
     def feed_all(self, chunks: Iterable[Events]) -> Boxes:
         """As `feed` on each chunk, but faster: two threads take turns to ask for a chunk and to work on it."""
+        return self._feed_all(map(self._unit.convert, chunks))
+
+    def _feed_all(self, chunks: Iterable[Events]) -> Boxes:
         blocks, found = _blocks(chunks), []
         for block in blocks:
             found.append(self._pass_on(self._sanitiser.feed(block)))
@@ -113,7 +121,9 @@ class Detector:
     @safe_interrupts()
     def flush(self) -> Boxes:
         """Closes the open frame early. If the stream goes on, the rest of that frame's events count for the next."""
-        found = [self._pass_on(self._sanitiser.flush())]
+        rest = self._sanitiser.flush()
+        self._unit.finish()
+        found = [self._pass_on(rest)]
         excluded = [f"{self._prefix}{EXCLUDED}: {self._excluded:,}"] if self._excluded else []
         warnings = [*self._sanitiser.warnings, *excluded]
         for warning in warnings:
@@ -174,7 +184,7 @@ class Detector:
 
 def _blocks(chunks: Iterable[Events]) -> Iterator[Events]:
     """The first is short, since nothing shares the work until it has started the back end."""
-    for index, chunk in enumerate(map(as_events, chunks)):
+    for index, chunk in enumerate(chunks):
         for part in [chunk] if index else np.split(chunk, [STARTING_EVENTS]):
             yield from [part] if len(part) <= BLOCK_EVENTS else blocks_of(part)
 
@@ -184,13 +194,17 @@ def detect(
     config: Config | None = None,
     backend: str | BackendFactory = "model",
     origin_us: int | None = None,
+    *,
+    time_unit: str | None = None,
 ) -> Boxes:
     """All the boxes of events that are in memory, or of a `Recording`: those that the command gives for it."""
     if isinstance(events, Recording):
+        if time_unit:
+            raise UserError("a recording's time_unit is given to open_recording")
         with Detector.of_recording(events, config or Config(), backend, origin_us) as detector:
             return join_records([detector.feed_all(events.whole_chunks()), detector.flush()], BOX)
     if config is None:
         raise UserError("events in memory need a configuration with the sensor's size: preset(width=..., height=...)")
-    with Detector(config, backend, origin_us) as detector, safe_interrupts():
+    with Detector(config, backend, origin_us, time_unit=time_unit) as detector, safe_interrupts():
         # Not `feed`, which would warn before the last frame is counted.
         return join_records([detector._feed(events), detector.flush()], BOX)

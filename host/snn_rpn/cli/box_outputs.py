@@ -29,6 +29,13 @@ def check_typed_name(path: Path, box_format: str) -> None:
         raise UserError(f"the output {path} holds events, which boxes never replace; choose another name")
 
 
+def names_a_folder(output: str, given: Sequence[Path]) -> bool:
+    """A new name with no suffix does if a folder was given, even one that holds a single recording."""
+    path = Path(output)
+    is_bare = path != STANDARD and not path.suffix and not path.exists()
+    return bool(given) and (path.is_dir() or output.endswith("/") or (is_bare and any(map(Path.is_dir, given))))
+
+
 def names_in(folder: Path, recordings: Sequence[Path], box_format: str) -> list[Path]:
     """Each is named after its recording. Where two would be alike, all keep their folders, and those their suffixes."""
     if folder == STANDARD or folder.is_file() or (folder.suffix in (".csv", ".txt", ".jsonl") and not folder.is_dir()):

@@ -30,35 +30,29 @@ ALIASES = {
 
 
 def as_events(array: Any) -> Events:
-    """From a structured array or a table, with times in µs. Copies only where the layout differs."""
+    """From a structured array or a table whose times are known to be in µs. `TimeUnit` takes any other."""
+    return from_columns(columns_of(array)[0], "us")
+
+
+def columns_of(array: Any) -> tuple[dict[str, NDArray], str]:
+    """Those of a structured array or a table, by role, and the heading of the time."""
     if is_table(array):
-        array = _structured(array)
-    if not isinstance(array, np.ndarray) or not array.dtype.names or array.ndim != 1:
+        names = list(getattr(array, "columns", array))
+    elif isinstance(array, np.ndarray) and array.dtype.names and array.ndim == 1:
+        names = list(array.dtype.names)
+    else:
         raise UserError("events must be a one-dimensional structured array with the fields t (in µs), x and y")
-    if array.dtype == EVENT:
-        return np.ascontiguousarray(array)
-    names = array.dtype.names
-    places = find_columns(names, ALIASES, "txy")
-    columns = {role: array[names[place]] for role, place in places.items()}
+    places = find_columns([str(name) for name in names], ALIASES, "txy")
+    columns = {role: np.asarray(array[names[place]]) for role, place in places.items()}
     require_numbers(columns)
-    unit = unit_of(names[places["t"]])
-    if unit is None and has_fractions(columns["t"]):
-        raise UserError("t has fractions, but must be in whole µs: for seconds, give np.rint(t * 1e6)")
-    return from_columns(columns, unit or "us")
+    if len({len(column) for column in columns.values()}) > 1:
+        raise UserError("the columns of the events differ in length")
+    return columns, str(names[places["t"]])
 
 
 def is_table(events: Any) -> bool:
     """A DataFrame, of pandas or Polars, or a dictionary of columns."""
     return isinstance(events, Mapping) or hasattr(events, "columns")
-
-
-def _structured(table: Any) -> NDArray:
-    names = list(getattr(table, "columns", table))
-    wanted = [names[place] for place in find_columns([str(name) for name in names], ALIASES, "txy").values()]
-    columns = [np.asarray(table[name]) for name in wanted]
-    if len({column.shape for column in columns}) > 1:
-        raise UserError("the columns of the events differ in length")
-    return np.rec.fromarrays(columns, [(name, column.dtype) for name, column in zip(wanted, columns, strict=True)])
 
 
 def from_columns(columns: dict[str, NDArray], unit: str) -> Events:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn.events import as_events, default_origin_us, is_table, join, whole_us
+from snn_rpn.events import default_origin_us, is_table, join, whole_us
 from snn_rpn.events.sanitiser import Sanitiser
+from snn_rpn.events.time_unit import TimeUnit
 from snn_rpn.recordings.recording import Recording
 from snn_rpn.recordings.view import EXCLUDED, View
 from snn_rpn.support.progress import chunks_with_progress
@@ -111,4 +112,4 @@ class Stream:
 def _chunks_of(source: Events | Iterable[Events]) -> Iterator[Events]:
     if isinstance(source, str | Path) or not isinstance(source, Iterable):
         raise UserError("the source must be events, chunks of events, or what `open_recording` gives")
-    return map(as_events, [source] if isinstance(source, np.ndarray) or is_table(source) else source)
+    return TimeUnit().convert_all([source] if isinstance(source, np.ndarray) or is_table(source) else source)

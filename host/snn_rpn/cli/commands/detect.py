@@ -62,7 +62,7 @@ def command(
         raise UserError("give a recording, or - for standard input")
     if not paths:
         reading.require_defaults(origin_us)
-    from snn_rpn.cli.box_outputs import box_output, check_typed_name, format_of, make_room, names_in
+    from snn_rpn.cli.box_outputs import box_output, check_typed_name, format_of, make_room, names_a_folder, names_in
     from snn_rpn.cli.detection_job import DetectionJob
     from snn_rpn.recordings.finding import recordings_in
 
@@ -72,7 +72,7 @@ def command(
         choice = as_built(choice, port)
     job = DetectionJob(choice, reading, _backend(method, backend, port), origin_us)
     recordings, target = recordings_in(paths), Path(output)
-    is_to_folder = len(recordings) > 1 or (bool(recordings) and (target.is_dir() or output.endswith("/")))
+    is_to_folder = names_a_folder(output, paths) or len(recordings) > 1
     box_format = box_format or ("csv" if is_to_folder else format_of(target))
     targets = names_in(target, recordings, box_format) if is_to_folder else [target]
     keep_apart([*targets, stats_path], [*recordings, choice.path])

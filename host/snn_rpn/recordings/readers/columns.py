@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from snn_rpn.events import ALIASES, from_columns, has_fractions, unit_of
+from snn_rpn.events import ALIASES, from_columns, has_fractions
 from snn_rpn.events.sort_order import SortOrder
+from snn_rpn.events.time_unit import TimeUnit
 from snn_rpn.recordings.readers.source import CHUNK_EVENTS, Request
-from snn_rpn.recordings.readers.time_unit import ASK, guess_time_unit, require_precision
 from snn_rpn.support.rectangles import FRAME_HEADINGS, ID_HEADINGS, SIDE_ALIASES
 from snn_rpn.support.tables import find_columns, require_numbers, role_of
 from snn_rpn_model.spec.config import MAX_SENSOR_SIDE
@@ -32,21 +32,15 @@ def named_chunks(request: Request, headings: Sequence[str], blocks: Iterable[Blo
     refuse_boxes(headings)
     places = find_columns(headings, ALIASES, "txy")
     require_numbers({role: sample[place] for role, place in places.items()})
-    t, x, y = (sample[places[role]] for role in "txy")
-    require_precision(t)
     if request.path:  # a pipe's first rows are too few to judge
         _require_time_order({role: sample[place] for role, place in places.items()})
-    stated = request.time_unit or unit_of(headings[places["t"]])
-    unit = stated or guess_time_unit(t, x, y)
-    must_be_whole = not stated and not has_fractions(t)
-    rounded = 0
+    unit, rounded = TimeUnit(request.time_unit), 0
     for block in blocks:
         columns = {role: block[place] for role, place in places.items()}
-        if must_be_whole and has_fractions(columns["t"]):
-            raise UserError(f"the first times are whole numbers, but later ones are not; {ASK}")
         if has_fractions(columns["x"]) or has_fractions(columns["y"]):
             rounded += int(np.logical_or(np.modf(columns["x"])[0], np.modf(columns["y"])[0]).sum())
-        yield from_columns(columns, unit)
+        yield unit.convert_columns(columns, headings[places["t"]])
+    unit.finish()
     if rounded:
         request.warn(f"events between pixels, moved to the nearest: {rounded:,}")
 
@@ -74,7 +68,7 @@ def refuse_boxes(headings: Sequence[str]) -> None:
 
 
 def _sample(request: Request, blocks: Iterable[Block]) -> tuple[Block, Iterator[Block]]:
-    """The first rows, and all the blocks. A pipe may be live, so it is not kept waiting for many."""
+    """The first rows, and all the blocks, with those rows in the first. A pipe may be live, so gives only a few."""
     wanted = CHUNK_EVENTS if request.path else LIVE_SAMPLE_EVENTS
     blocks, taken, count = iter(blocks), [], 0
     for block in blocks:
@@ -82,8 +76,9 @@ def _sample(request: Request, blocks: Iterable[Block]) -> tuple[Block, Iterator[
         count += len(block[0])
         if count >= wanted:
             break
-    sample = [np.concatenate(parts)[:CHUNK_EVENTS] for parts in zip(*taken, strict=True)] if count else []
-    return sample, itertools.chain(taken, blocks)
+    start = [np.concatenate(parts) for parts in zip(*taken, strict=True)] if len(taken) > 1 else next(iter(taken), [])
+    sample = [column[:CHUNK_EVENTS] for column in start] if count else []
+    return sample, itertools.chain([start], blocks)
 
 
 def _require_time_order(columns: dict[str, NDArray]) -> None:
