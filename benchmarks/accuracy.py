@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from snn_rpn import Config, detect, preset
 from snn_rpn.baselines import BASELINES
 from snn_rpn.baselines.median import Median, MedianSettings
-from snn_rpn.evaluation import scores
+from snn_rpn.evaluation import score_tracks, scores
 from snn_rpn.labels import read_labels
 from snn_rpn.recordings.recording import open_recording
 from snn_rpn.support.overlaps import OVERLAPS
 from snn_rpn.support.text_table import text_table
 from snn_rpn.tuning import Clip, tune
-from snn_rpn_model.scene import TABLE_I, SceneSpec, generate
+from snn_rpn_model.scene import STREETS, TABLE_I, SceneSpec, generate
 from snn_rpn_model.spec.clustering import CLUSTERING_SETTINGS
 from snn_rpn_model.spec.formats import Boxes
 
@@ -132,6 +132,16 @@ def show(title: str, methods: dict[str, Method], columns: dict[str, list[Subject
     click.echo(text_table(rows) + "\n")
 
 
+def show_streets() -> None:
+    rows = [["Street", "F1", "HOTA", "ids", "objects"]]
+    for name, spec in STREETS.items():
+        subject = generated(spec)
+        boxes, labels = subject.boxes(), subject.clip.labels
+        counts = (str(len(np.unique(ids))) for ids in (boxes["id"], labels["track"]))
+        rows.append([name, figures(subject.f1(boxes)), f"{score_tracks(boxes, labels).hota:.3f}", *counts])
+    click.echo(text_table(rows) + "\n")
+
+
 @click.command(help=__doc__)
 @click.option("--clip", "clips", type=(Path, Path, float, int), multiple=True, metavar="REC LABELS FRAME_MS IGNORE_ROW")
 @click.option("--tune", "with_tuning", is_flag=True, help="Also tune on each clip.")
@@ -145,6 +155,7 @@ def main(clips: list[tuple[Path, Path, float, int]], with_tuning: bool) -> None:
     if len(ours) > 2:
         leave_each_out(ours)
     show("Generated", METHODS, {name: [subject] for name, subject in table_i.items()})
+    show_streets()
     ablations: dict[str, Method] = {name: partial(Subject.boxes, **off) for name, off in RULES_OFF.items()}
     show("Rules", ablations, {name: [subject] for name, subject in ours.items()} | {"generated": [*table_i.values()]})
     sizes = ((240, 180), (640, 480), (1280, 720))

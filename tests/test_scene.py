@@ -99,8 +99,9 @@ def test_hidden_and_barely_entered_objects_are_to_be_ignored():
     assert (labels["x"] >= 0).all() and (labels["x"] + labels["w"] <= 240).all()
 
 
-def test_vehicles_in_one_lane_never_touch():
-    movers = plan_traffic(SceneSpec(duration_s=30, objects_per_minute=200), np.random.default_rng(0))
+@pytest.mark.parametrize("stop_s", [0, 2])
+def test_vehicles_in_one_lane_never_touch(stop_s):
+    movers = plan_traffic(SceneSpec(duration_s=30, objects_per_minute=200, stop_s=stop_s), np.random.default_rng(0))
     t_s = np.arange(0, 60, 0.02)
     for lane in {mover.lane for mover in movers if not mover.kind.walks}:
         covered = np.zeros((len(t_s), 240), int)
@@ -108,6 +109,49 @@ def test_vehicles_in_one_lane_never_touch():
             offset = np.arange(240) - mover.corner(t_s)[0][:, None]
             covered += (offset >= 0) & (offset < mover.w)
         assert covered.max() == 1
+
+
+ONE_CAR = SceneSpec(duration_s=10, objects_per_minute=6, seed=4, **QUIET)
+
+
+def test_an_object_that_stops_makes_no_events_and_then_goes_on():
+    spec = replace(ONE_CAR, duration_s=15, objects_per_minute=4, seed=3, stop_s=2)
+    scene = generate(spec)
+    whole = scene.labels[~scene.labels["ignore"]]
+    standing = whole["frame"][1:][abs(np.diff(whole["x"])) + abs(np.diff(whole["w"])) < 1e-6]
+    assert len(standing) == pytest.approx(2000 / spec.frame_ms, abs=2)
+    assert not np.isin(frames_of(scene, spec), standing[1:-1]).any()
+    assert whole["x"].min() == 0 and (whole["x"] + whole["w"]).max() == 240
+    assert share_inside_labels(scene, spec, margin_px=4) > 0.99
+
+
+def test_walkers_on_one_pavement_cross():
+    labels = generate(SceneSpec(duration_s=6, objects_per_minute=0, walkers_per_minute=20, **QUIET)).labels
+    one, other = (labels[labels["track"] == track] for track in (1, 2))
+    apart = one["x"] - other["x"]
+    assert apart[0] * apart[-1] < 0 and labels["ignore"][labels["frame"] == one["frame"][abs(apart).argmin()]].any()
+
+
+def test_a_pole_hides_its_columns_alone():
+    events, hidden = scene_of(ONE_CAR).events, generate(replace(ONE_CAR, poles=1)).events
+    behind = (events["x"] >= 118) & (events["x"] < 122)
+    assert behind.any() and np.array_equal(hidden, events[~behind])
+
+
+def test_foliage_comes_in_gusts_and_a_lamp_is_steady():
+    spec, swings = SceneSpec(duration_s=6, objects_per_minute=0, **QUIET), {}
+    for name in ("trees", "lamps"):
+        scene = generate(replace(spec, **{name: 1}))
+        assert not len(scene.labels) and abs(scene.events["x"].astype(int) - 120).max() < 25
+        counts = np.bincount(scene.events["t"] // 500_000)[1:]  # once the pixels have settled
+        swings[name] = counts.std() / counts.mean()
+    assert swings["trees"] > 0.3 and swings["lamps"] < 0.02
+
+
+def test_a_wake_trails_its_object():
+    slow = replace(ONE_CAR, wake_ms=60)
+    assert share_inside_labels(scene_of(ONE_CAR), ONE_CAR, margin_px=4) > 0.995
+    assert share_inside_labels(generate(slow), slow, margin_px=4) < 0.98
 
 
 def test_noise_alone():

@@ -6,11 +6,11 @@ import numpy as np
 
 from snn_rpn_model.scene.labels import label
 from snn_rpn_model.scene.sensor import record
-from snn_rpn_model.scene.settings import TABLE_I, SceneSpec
+from snn_rpn_model.scene.settings import STREETS, TABLE_I, SceneSpec
 from snn_rpn_model.scene.traffic import plan_traffic
 from snn_rpn_model.spec.formats import Events, Labels
 
-__all__ = ["TABLE_I", "Scene", "SceneSpec", "generate"]
+__all__ = ["STREETS", "TABLE_I", "Scene", "SceneSpec", "generate"]
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snn_rpn_model.compiling import njit
+from snn_rpn_model.scene.scenery import behind_poles, plan_fixtures
 from snn_rpn_model.scene.settings import SceneSpec
-from snn_rpn_model.scene.sprites import POSES, Sprite, draw_background, draw_sprite
+from snn_rpn_model.scene.sprites import POSES, Course, Sprite, draw_background, draw_sprite
 from snn_rpn_model.scene.traffic import Mover
 from snn_rpn_model.spec.formats import EVENT, Events
 
@@ -28,18 +29,24 @@ PLACEMENT = np.dtype(
 
 
 def record(spec: SceneSpec, movers: list[Mover], rng: np.random.Generator) -> Events:
-    noise_rng, pixel_rng, looks_rng = rng.spawn(3)
+    noise_rng, pixel_rng, looks_rng, scenery_rng = rng.spawn(4)
     events = _noise(spec, noise_rng)
-    if movers:
+    if movers or spec.trees or spec.lamps:
         background = draw_background(spec, looks_rng)
-        sprites = [draw_sprite(mover, spec, looks_rng) for mover in movers]
+        steps = np.arange(math.ceil(spec.duration_s * 1e6 / STEP_US) + 1)
+        fixtures = plan_fixtures(spec, steps * STEP_US / 1e6, scenery_rng)
+        sprites = [fixture.sprite for fixture in fixtures] + [draw_sprite(mover, spec, looks_rng) for mover in movers]
+        each = [_place(spec, steps, fixture, margins=(1, 1)) for fixture in fixtures]
+        each += [_place_mover(spec, *pair) for pair in zip(movers, sprites[len(fixtures) :], strict=True)]
         atlas = np.concatenate([sprite.layers.reshape(-1, 2) for sprite in sprites])
-        starts = np.cumsum([0, *(sprite.layers.size // 2 for sprite in sprites)])
-        placements = np.concatenate([_place(spec, *each) for each in zip(movers, sprites, starts, strict=False)])
+        for placed, start in zip(each, np.cumsum([0, *(sprite.layers.size // 2 for sprite in sprites)]), strict=False):
+            placed["start"] += start
+        placements = np.concatenate(each)
         placements = placements[np.argsort(placements["step"], kind="stable")]  # stays in order of depth
-        dark, follow = DARK_LEVEL[spec.night], 1 - math.exp(-STEP_US / PHOTORECEPTOR_US[spec.night])
+        dark, follow = DARK_LEVEL[spec.night], 1 - math.exp(-STEP_US / _time_constant_us(spec))
         pixels = _pixels(np.log(background + dark), pixel_rng)
-        events = np.concatenate([events, _watch(placements, atlas, background, pixels, dark, follow)])
+        seen = _watch(placements, atlas, background, pixels, dark, follow)
+        events = np.concatenate([events, seen[~behind_poles(spec)[seen["x"]]]])
     order = np.argsort(events["t"], kind="stable")
     return events.take(order[: np.count_nonzero(events["t"] < spec.duration_s * 1e6)])
 
@@ -64,20 +71,29 @@ def _pixels(level: NDArray, rng: np.random.Generator) -> NDArray[np.void]:
     return pixels
 
 
-def _place(spec: SceneSpec, mover: Mover, sprite: Sprite, start: int) -> NDArray[np.void]:
-    poses, rows, columns, _ = sprite.layers.shape
-    wake_px = 1 + math.ceil(abs(mover.velocity_px_s) * (STEP_US + 5 * PHOTORECEPTOR_US[spec.night]) / 1e6)
+def _time_constant_us(spec: SceneSpec) -> float:
+    return PHOTORECEPTOR_US[spec.night] + 1000 * spec.wake_ms
+
+
+def _place_mover(spec: SceneSpec, mover: Mover, sprite: Sprite) -> NDArray[np.void]:
+    wake_px = 1 + math.ceil(abs(mover.velocity_px_s) * (STEP_US + 5 * _time_constant_us(spec)) / 1e6)
     span_s = mover.seconds_to_leave(sprite.margin_x + wake_px)
-    first_s, last_s = max(mover.middle_s - span_s, 0), min(mover.middle_s + span_s, spec.duration_s)
+    first_s, last_s = max(mover.middle_s - span_s, 0), min(mover.middle_s + mover.delay_s + span_s, spec.duration_s)
     steps = np.arange(int(first_s * 1e6 / STEP_US), math.ceil(last_s * 1e6 / STEP_US) + 1)
     t_s = steps * STEP_US / 1e6
     x, y = mover.corner(t_s)
-    x, y = x - sprite.margin_x, y - sprite.margin_y
+    pose = (mover.moving_s(t_s) * GAIT_HZ * POSES).astype(int) % len(sprite.layers)
+    margins = (wake_px, 1) if mover.velocity_px_s > 0 else (1, wake_px)
+    return _place(spec, steps, Course(sprite, x - sprite.margin_x, y - sprite.margin_y, pose), margins)
+
+
+def _place(spec: SceneSpec, steps: NDArray, course: Course, margins: tuple[int, int]) -> NDArray[np.void]:
+    """`margins` are the further columns to update, on the left and on the right."""
+    (_, rows, columns, _), x, y = course.sprite.layers.shape, course.x, course.y
     placed = np.empty(len(steps), PLACEMENT)
     placed["step"], placed["x"], placed["y"], placed["columns"], placed["rows"] = steps, x, y, columns, rows
-    placed["start"] = start + (t_s * GAIT_HZ * POSES).astype(int) % poses * rows * columns
-    behind = (wake_px, 1) if mover.velocity_px_s > 0 else (1, wake_px)
-    placed["left"], placed["right"] = np.clip([x - behind[0], x + columns + behind[1]], 0, spec.width)
+    placed["start"] = course.pose * rows * columns
+    placed["left"], placed["right"] = np.clip([x - margins[0], x + columns + margins[1]], 0, spec.width)
     placed["top"], placed["bottom"] = np.clip([y, y + rows + 1], 0, spec.height)
     return placed
 

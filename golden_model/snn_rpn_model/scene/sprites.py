@@ -15,6 +15,8 @@ POSES = 32  # of a walker, per pair of steps
 ROAD_REFLECTANCE = 0.22
 LAMPS = ((0.97, 6.0), (0.02, 1.5))  # head and tail: place along the vehicle, and radiance
 BEAM_GAIN = 1.5  # how much a headlight adds to the street lighting on the road
+LEAF_REFLECTANCE = 0.12
+FLICKER = (1, 1.4, 1, 0.6)  # a street lamp's radiance through one period
 
 
 class Sprite(NamedTuple):
@@ -23,6 +25,15 @@ class Sprite(NamedTuple):
     layers: NDArray[np.float32]  # by pose, row, column, and then own and through
     margin_x: int  # around the object's box
     margin_y: int
+
+
+class Course(NamedTuple):
+    """A sprite's corner and pose at each of some times."""
+
+    sprite: Sprite
+    x: NDArray
+    y: NDArray
+    pose: NDArray
 
 
 def draw_background(spec: SceneSpec, rng: np.random.Generator) -> NDArray[np.float32]:
@@ -48,6 +59,20 @@ def draw_sprite(mover: Mover, spec: SceneSpec, rng: np.random.Generator) -> Spri
         poses.append(np.stack([own, through], axis=-1))
     layers = np.array(poses, np.float32)
     return Sprite(layers if mover.velocity_px_s > 0 else layers[:, :, ::-1].copy(), margin_x, margin_y)
+
+
+def draw_bough(side: int, spec: SceneSpec, rng: np.random.Generator) -> Sprite:
+    """A round patch of leaves, with gaps."""
+    y, x = np.indices((side, side)) + 0.5 - side / 2
+    cover = (np.hypot(x, y) < side / 2) & (_mottle((side, side), 2 * spec.zoom, 1, rng) > 0.7)
+    own = cover * LEAF_REFLECTANCE * _mottle((side, side), 2 * spec.zoom, 0.5, rng)
+    return Sprite(np.stack([np.pad(own, 1), 1 - np.pad(cover, 1)], axis=-1, dtype=np.float32)[None], 1, 1)
+
+
+def draw_lamp(side: int) -> Sprite:
+    y, x = np.indices((side, side)) + 0.5 - side / 2
+    own = np.multiply.outer(FLICKER, 3 * _spot(x, y, side / 5, side / 5))
+    return Sprite(np.stack([own, np.ones_like(own)], axis=-1, dtype=np.float32), 0, 0)
 
 
 def _rasterise(mover: Mover, phase: float) -> tuple[NDArray, NDArray]:
