@@ -1,6 +1,8 @@
 import json
 import re
+import shlex
 
+import numpy as np
 from click.testing import CliRunner
 from PIL import Image
 
@@ -18,6 +20,11 @@ def test_the_demo_runs_the_whole_flow(tmp_path):
 
     again = CliRunner().invoke(main, ["evaluate", str(tmp_path / "boxes.csv"), str(tmp_path / "labels.txt")])
     assert f1 in again.stdout
+
+    labelled, found = np.reshape(re.findall(r"^gate .*\) +(\d+) ", result.stdout, re.MULTILINE), (2, 2)).astype(int)
+    assert labelled.sum() >= 4 and found.tolist() == labelled.tolist()
+    recount = CliRunner().invoke(main, shlex.split(result.stdout.rpartition("snn-rpn ")[2]))
+    assert recount.exit_code == 0 and recount.stdout in result.stdout
 
     report = json.loads((tmp_path / "ulx3s/report.json").read_text())
     assert report["device"] == "LFE5U-25F" and report["fmax_mhz"] >= report["clock_mhz"] == 100

@@ -16,7 +16,7 @@ from snn_rpn.support.extras import needs_extra
 def command(folder: Path, bitstream: bool, choice: ConfigChoice) -> None:
     """The whole flow on a generated traffic scene.
 
-    It runs the model and the RTL, scores the boxes, draws an animation and builds a bitstream.
+    It runs the model and the RTL, scores the boxes, draws an animation, builds a bitstream and counts the traffic.
     """
     with needs_extra("fpga"):
         from snn_rpn.cli.demo import run_demo
