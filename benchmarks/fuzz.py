@@ -2,7 +2,7 @@
 
     python benchmarks/fuzz.py TARGET FOLDER [--seconds 600]
 
-FOLDER keeps the corpus and any input that fails. Add such an input to `FINDINGS` in tests/test_fuzzing.py.
+FOLDER keeps the corpus and any input that fails. Give each such input a test in tests/test_fuzzing.py.
 
 The fuzzer cannot see into compiled code. So each kernel runs twice: as Python on copies of its arguments, only to show
 which branches an input takes, and then compiled, which is what is judged.

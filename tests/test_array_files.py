@@ -68,6 +68,7 @@ def test_an_ecf_chunk_of_the_wrong_length_is_damaged(mode):
         {f"a/b/{name}s": column[:, None] for name, column in COLUMNS.items()},
         {f"TD/{name}": column[None, :] for name, column in COLUMNS.items()},
         {"recording/data": TABLE},
+        {"events/t": h5py.SoftLink("/clock"), "clock": CLEAN["t"], **{f"events/{n}": COLUMNS[n] for n in "xyp"}},
         {"events": TABLE.T, "imu": np.zeros((9, 6))},
         {"dvs/stream": CLEAN, "a_pose/t": [1], "a_pose/x": [2], "a_pose/y": [3], "a_dead/events": TABLE[:0]},
     ],

@@ -3,8 +3,10 @@
 import random
 
 import pytest
+import scipy.io
 
 from fuzz_targets import TARGETS
+from snn_rpn import UserError
 
 WORDS = [b"\0" * 4, b"\xff" * 4, b"\xff\xff\xff\x7f", b"\1\0\0\0", b"\x80"]
 
@@ -19,3 +21,10 @@ def test_changed_bytes_are_read_or_refused(tmp_path, name):
         seed, junk = rng.choice(seeds), rng.choice([*WORDS, rng.randbytes(1), rng.randbytes(9)])
         at = rng.randrange(len(seed))
         target.check(seed[:at] + junk + seed[at + len(junk) :] * (rng.random() < 0.9), tmp_path)
+
+
+@pytest.mark.parametrize("arrays", [{"a\nb": [1]}, {"t\n": [1, 2], "x": [1], "y": [1]}])
+def test_a_line_break_in_an_arrays_name_stays_out_of_the_message(tmp_path, arrays):
+    scipy.io.savemat(tmp_path / "a.mat", arrays)
+    with pytest.raises(UserError, match=r"^.*'[at]\\n.*$"):
+        TARGETS["matlab"].decode((tmp_path / "a.mat").read_bytes(), tmp_path / "input")

@@ -15,6 +15,7 @@ from snn_rpn.support.tables import find_columns, role_of
 from snn_rpn_model.spec.errors import UserError
 
 MAX_COLUMNS = 16
+SCALAR_SHAPES = ((), (1,), (1, 1))
 
 
 class StoredArray(Protocol):
@@ -36,7 +37,7 @@ def source_of(request: Request, format_name: str, arrays: Mapping[str, StoredArr
         headings = [names[place] for place in find_columns(names, ALIASES, "txy").values()]
         columns = [arrays[name] for name in headings]
         if len({column.shape[:1] for column in columns}) > 1 or not all(map(_is_column, columns)):
-            shapes = ", ".join(f"{name} {arrays[name].shape}" for name in headings)
+            shapes = ", ".join(f"{name!r} {arrays[name].shape}" for name in headings)
             raise UserError(f"the arrays must be flat and of one length, but have the shapes {shapes}")
         length = columns[0].shape[0]
         blocks = _blocks(request, length, lambda rows: [column[rows].ravel() for column in columns])
@@ -45,7 +46,7 @@ def source_of(request: Request, format_name: str, arrays: Mapping[str, StoredArr
         pixels = map(_side_by_side, _blocks(request, length, lambda rows: [x[rows].ravel(), y[rows].ravel()]))
         return Source(format_name, named_chunks(request, renamed, blocks), size, length, pixels=pixels)
     if "events" not in tables and len(tables) != 1:
-        held = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())[:200] or "nothing"
+        held = ", ".join(f"{name!r} {array.shape}" for name, array in arrays.items())[:200] or "nothing"
         raise UserError(f"expected one array of events, structured or N×4, or the arrays t, x and y; found {held}")
     table = arrays["events" if "events" in tables else tables[0]]
     fields, length = table.dtype.names, table.shape[0]
@@ -67,7 +68,7 @@ def source_of(request: Request, format_name: str, arrays: Mapping[str, StoredArr
 def stored_sides(arrays: Mapping[str, StoredArray], group: str) -> list[NDArray | None]:
     """The arrays `width` and `height`, beside the events or else at the top."""
     found = [arrays.get(f"{group}/{name}", arrays.get(name)) for name in ("width", "height")]
-    sides = [None if array is None else array[0:1] for array in found]
+    sides = [array[0:1] if array is not None and array.shape in SCALAR_SHAPES else None for array in found]
     return [side if side is not None and side.size else None for side in sides]
 
 

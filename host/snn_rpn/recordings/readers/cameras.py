@@ -15,7 +15,7 @@ def choose_camera(request: Request, names: Sequence[str]) -> str:
     listed = ", ".join(repr(name[:80]) for name in names[:MOST_LISTED]) + ", ..." * (len(names) > MOST_LISTED)
     if wanted is None:
         if len(names) > 1:
-            request.warn(f"there are {len(names)} cameras ({listed}); the first is read, and --camera chooses another")
+            request.warn(f"there are {len(names)} cameras ({listed}); {names[0][:80]!r} is read (see --camera)")
         return names[0]
     matches = (
         [name for name in names if name.strip("/") == wanted.strip("/")]

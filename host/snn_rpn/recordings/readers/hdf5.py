@@ -52,11 +52,12 @@ def _read_metavision(request: Request, events: h5py.Dataset) -> Source:
 def _read_groups(request: Request, file: h5py.File) -> Source:
     datasets: dict[str, h5py.Dataset] = {}
 
-    def note(name: str | bytes, item: h5py.HLObject) -> None:
+    def note(name: str | bytes) -> None:
+        item = file.get(name)
         if isinstance(item, h5py.Dataset) and item.shape and (item.ndim == 1 or min(item.shape[:2]) <= MAX_COLUMNS):
             datasets[str(name)] = item
 
-    file.visititems(note)
+    file.visit_links(note)
     found = events_group(request, {name: _upright(dataset) for name, dataset in datasets.items()})
     group = file[found.path or "/"]
     source = source_of(request, "HDF5", found.arrays, [_scalar(group, side) for side in ("width", "height")])
