@@ -204,6 +204,14 @@ def test_an_object_that_moves_right_is_not_taken_for_the_time(tmp_path, jitter):
     assert_array_equal(read(tmp_path / "a.npy"), events)
 
 
+@pytest.mark.parametrize(("heading", "mark"), [("", ""), (", signal/noise (1/0)", " 1")])
+def test_v2e_may_mark_noise_in_a_fifth_column(tmp_path, heading, mark):
+    header = f"#!events.txt\n# Format is time (float s), x, y, polarity (0=off, 1=on){heading}\n"
+    rows = "".join(f"{t / 1e6:.6f} {x} {y} {p}{mark}\n" for t, x, y, p in CLEAN.tolist())
+    (tmp_path / "a.txt").write_text(header + rows)
+    assert_array_equal(read(tmp_path / "a.txt"), CLEAN)
+
+
 def test_an_unusual_order_is_asked_for(tmp_path):
     np.save(tmp_path / "a.npy", matrix("pyxt"))
     with pytest.raises(UserError, match="--columns"):
