@@ -310,6 +310,41 @@ def test_a_jittered_sensor_loses_nothing_while_frames_are_sent(cramped):
     assert_is_the_models(boxes, events, origin_us=0)
 
 
+def test_masks_are_written_to_a_board_that_was_built_without(virtual):
+    config, cable = replace(CONFIG, masks=[(30, 0, 6, 99), (0, 40, 96, 3)]), plug_in(virtual)
+    cable.board.load_sensor(events := clear_of_boundaries(moving_square(3000, 25_000)))
+    boxes, stats = listen(cable, 5, config)
+    assert_is_the_models(boxes, events, config, origin_us=0)
+    assert stats["excluded"] > 100 and (stats["events"], stats["dropped"]) == (len(events), 0)
+    with pytest.raises(UserError, match="room for 4 masks, not 5"):
+        listen(plug_in(virtual), 1, replace(CONFIG, masks=[(x, 0, 1, 1) for x in range(5)]))
+
+
+def test_a_board_without_a_view_replays_through_one_but_cannot_listen(virtual):
+    config, events = replace(CONFIG, width=192, height=144, binning=2, flip_x=True), moving_square(1500, 25_000)
+    events["x"], events["y"] = 2 * events["x"], 2 * events["y"]
+    assert_is_the_models(replay(plug_in(virtual), events, config)[0], events, config)
+    with pytest.raises(UserError, match="differs in view"):
+        listen(plug_in(virtual), 1, replace(CONFIG, flip_x=True))
+
+
+def test_a_board_with_a_view_gives_the_models_boxes_live_and_in_replay(tmp_path):
+    view = {"flip_y": True, "roi": (3, 2, 91, 69), "masks": [(30, 0, 6, 99)], "binning": 2}
+    config, events = replace(CONFIG, min_spikes=20, **view), clear_of_boundaries(moving_square(3000, 25_000))
+    cable = plug_in(model := virtual_model(config))
+    events["x"][7] = 100
+    cable.board.load_sensor(events)
+    boxes, stats = listen(cable, 5, config)
+    assert_is_the_models(boxes, events, config, origin_us=0)
+    assert (stats["events"], stats["dropped"]) == (len(events), 1)
+
+    np.savez(tmp_path / "clip.npz", events=events, width=96, height=72)
+    with on_terminal(SimulatedBoard(model)) as port:  # which tells its view, masks included
+        options = [*OPTIONS, "--set", "min_spikes=20", "--backend", "board", "--port", port, "-o", tmp_path / "b.csv"]
+        CliRunner().invoke(main, ["detect", *map(str, [tmp_path / "clip.npz", *options])], catch_exceptions=False)
+    assert_is_the_models(read_boxes(tmp_path / "b.csv"), events, config)
+
+
 def test_past_its_rate_every_event_is_processed_or_counted(cramped, caplog):
     cable, events = plug_in(cramped), moving_square(50_000, 10_000, side=72)
     cable.board.load_sensor(events)

@@ -52,7 +52,7 @@ def build(
     report = {
         "device": platform.device,
         "clustering": clustering,
-        "sensor": f"{config.width}x{config.height}",
+        "sensor": "{}x{}".format(*config.sensor_size),
         "sensor_port": {"camera": system.port.camera, **asdict(system.port)},
         "clock_mhz": clock_mhz,
         "cycles_per_event": round(cycles, 3),

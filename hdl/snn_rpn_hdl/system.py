@@ -10,19 +10,25 @@ from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.aer import AerReceiver, AerStamper
 from snn_rpn_hdl.core import Core
+from snn_rpn_hdl.fabric import Fabric
 from snn_rpn_hdl.link.link import PORT_REGISTERS, Link
-from snn_rpn_hdl.registers import connect_registers
+from snn_rpn_hdl.registers import connect_registers, share_bus
+from snn_rpn_hdl.view.stage import ViewStage
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.description import Description
 from snn_rpn_model.spec.link import SENSOR_BUS_FIELDS
 from snn_rpn_model.spec.packets import BAUD
 from snn_rpn_model.spec.sensor_port import SensorPort
+from snn_rpn_model.spec.view_registers import has_view
+
+SLOW_CLOCK_HZ = 30e6  # up to this, the view needs no pipeline
 
 
 class System(wiring.Component):
     """Its pins are at their electrical levels and need not be in step with the clock. The handshake is active low.
 
     Buffer sizes are powers of two. `name` is the board's, as one word. `port_options` are those of `SensorPort`.
+    Only the sensor's events pass through the view. The host applies it to its own, which spares the serial line.
     """
 
     def __init__(
@@ -45,6 +51,7 @@ class System(wiring.Component):
         self._link = Link(config, Fraction(clock_hz) / BAUD, input_bytes, output_words, description)
         self._receiver = AerReceiver(port, clock_hz)
         self._stamper = AerStamper(port, clock_hz, sensor_words)
+        self._view = ViewStage(config, Fabric(fast_clock=clock_hz > SLOW_CLOCK_HZ)) if has_view(config) else None
         super().__init__(
             {
                 "rx": In(1, init=1),  # the serial line from the host
@@ -66,7 +73,12 @@ class System(wiring.Component):
 
         wiring.connect(m, receiver.o, stamper.i)
         wiring.connect(m, core.o, link.frames)
-        wiring.connect(m, link.bus, core.bus)
+        sensed, banks = stamper.o, [core.bus]
+        if self._view:
+            m.submodules.view = view = in_session(self._view)
+            wiring.connect(m, stamper.o, view.i)
+            sensed, banks = view.o, [core.bus, view.bus]
+        share_bus(m, link.bus, *banks)
         readings = {"sensor_dropped": stamper.dropped, "sensor_bus": self._sensor_bus(m)}
         connect_registers(m, link, PORT_REGISTERS, receiver, stamper, **readings)
         m.d.comb += [
@@ -81,10 +93,10 @@ class System(wiring.Component):
         ]
 
         # One register before the core takes a word from either source, the host's first.
-        m.d.comb += [link.o.ready.eq(~core.i.valid), stamper.o.ready.eq(~core.i.valid & ~link.o.valid)]
+        m.d.comb += [link.o.ready.eq(~core.i.valid), sensed.ready.eq(~core.i.valid & ~link.o.valid)]
         with m.If(~core.i.valid):
-            m.d.sync += core.i.payload.eq(Mux(link.o.valid, link.o.payload, stamper.o.payload))
-        m.d.sync += core.i.valid.eq(~link.closed & Mux(core.i.valid, ~core.i.ready, link.o.valid | stamper.o.valid))
+            m.d.sync += core.i.payload.eq(Mux(link.o.valid, link.o.payload, sensed.payload))
+        m.d.sync += core.i.valid.eq(~link.closed & Mux(core.i.valid, ~core.i.ready, link.o.valid | sensed.valid))
         return m
 
     def _sensor_bus(self, m: Module) -> Value:

@@ -86,7 +86,10 @@ class Config(ViewOptions):
         view = self.view_of(stated.sensor or self.sensor_size)
         width, height = view.network_size
         is_implied = view.is_whole or (view.sensor == (width, height) and not view.resizes)
-        for name, value in {"width": width, "height": height, "sensor": None if is_implied else view.sensor}.items():
+        # Cut to the sensor, as the hardware holds them, so that no mask takes two registers.
+        masks = ((x, y, min(w, view.sensor[0] - x), min(h, view.sensor[1] - y)) for x, y, w, h in view.masks)
+        fitted = {"width": width, "height": height, "masks": tuple(dict.fromkeys(masks))}
+        for name, value in (fitted | {"sensor": None if is_implied else view.sensor}).items():
             object.__setattr__(self, name, value)
 
     def _check_together(self) -> None:

@@ -9,6 +9,7 @@ from snn_rpn.board.frames import FrameDecoder, warm_up
 from snn_rpn.board.ports import VIRTUAL, connect
 from snn_rpn.board.session import Session
 from snn_rpn.board.transport import LinkError, Transport
+from snn_rpn.recordings.view import View
 from snn_rpn.support.alerts import Alerts
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
@@ -27,13 +28,14 @@ OUTSIDE_ADVICE = "check that the board is built for this sensor, and that no dat
 class LiveSensor:
     """A context manager, and an endless iterator over the boxes of each frame. Time starts from 0 on entry.
 
+    The board applies the configuration's view, and the boxes are in the sensor's pixels.
     The board holds little, so keep the loop's body short: events that find no room are lost, as `sensor_dropped`.
     """
 
     def __init__(self, port: str | Transport, config: Config) -> None:
         if port == VIRTUAL:
             raise UserError("the virtual board has no sensor; give a recording, or play one with snn-rpn virtual")
-        self._port, self._config = port, config
+        self._port, self._config, self._view = port, config, View.of(config.view)
         self._frames, self._warned = 0, set[str]()
         self._alerts, self._box_count = Alerts(config), 0
         self.rate_hz: float | None = None  # of events, over the last half second or so
@@ -45,7 +47,7 @@ class LiveSensor:
         with ExitStack() as stack:
             port = self._port
             transport = stack.enter_context(connect(port, self._config)) if isinstance(port, str) else port
-            self._session = Session(transport, self._config, 0)
+            self._session = Session(transport, self._config, 0, listens=True)
             self._decoder = FrameDecoder(self._config, 0, self._session.sends_boxes)
             self._listen(True)
             self._stack = stack.pop_all()
@@ -96,7 +98,7 @@ class LiveSensor:
             boxes = self._decoder.boxes([frame])
             self._box_count += len(boxes)
             self._alerts.check(self.stats)
-            yield boxes
+            yield self._view.restore(boxes)
 
     def _listen(self, on: bool) -> None:
         self._session.write(LINK_REGISTERS["listen"].address, on)

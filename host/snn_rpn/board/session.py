@@ -21,6 +21,7 @@ from snn_rpn_model.spec.link import (
 )
 from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, Role, build_hash, register_writes, with_role
 from snn_rpn_model.spec.softcore import SOFTCORE_IDENTITY, SOFTCORE_REGISTERS, softcore_writes
+from snn_rpn_model.spec.view_registers import EXCLUDED, MASK_COUNT, OUTSIDE, mask_registers, mask_writes, masks_in
 from snn_rpn_model.spec.words import unwrap
 
 Frame = NDArray[np.uint32]
@@ -69,31 +70,42 @@ class Channel:
         with suppress(ValueError, UserError):
             description = Description.from_text(bytes(takewhile(bool, characters)).decode("ascii"))
             if build_hash(description.config) == built:
-                return description
+                [count] = self.read(MASK_COUNT.address)
+                masks = masks_in(self.read(*(row.address for row in mask_registers(count)))) if count else []
+                return replace(description, parameters=description.parameters | ({"masks": masks} if masks else {}))
         raise UserError(f"{self.transport.name}: the bitstream is from another release of snn-rpn; build it again")
 
 
 class Session(Channel):
-    """Checks that the board was built for `config`, and sets it up."""
+    """Checks that the board was built for `config`, and sets it up.
 
-    def __init__(self, transport: Transport, config: Config, origin_us: int) -> None:
+    Unless it `listens` to the sensor, the events come through the view already, so a board without one will do too.
+    """
+
+    def __init__(self, transport: Transport, config: Config, origin_us: int, listens: bool = False) -> None:
         super().__init__(transport)
         self._config = config
         self.sends_boxes = self.read(SOFTCORE_REGISTERS["sends_boxes"].address) == [1]
-        self._check_build()
+        self._check_build(listens)
         registers = REGISTERS | LINK_REGISTERS | (SOFTCORE_REGISTERS if self.sends_boxes else {})
-        self._counters = with_role(registers, Role.COUNTER)
+        self._counters = [*with_role(registers, Role.COUNTER), EXCLUDED, OUTSIDE]
         self._counts = {counter.name: 0 for counter in self._counters}
         if self.sends_boxes:
             [self._counts["softcore_objects"]] = self.read(SOFTCORE_REGISTERS["softcore_objects"].address)
         for address, value in register_writes(config, origin_us) + softcore_writes(config) * self.sends_boxes:
             self.write(address, value)
+        if listens:
+            self._write_masks()
 
     @property
     def stats(self) -> dict[str, int]:
         """As of the last `update_stats`. Link errors are the damaged packets of both directions."""
-        link_errors = self._counts["link_errors"] + self.transport.errors
-        return self._counts | {"link_errors": link_errors, "link_retries": self.transport.retries}
+        counts = self._counts.copy()
+        outside = counts.pop(OUTSIDE.name)  # the core never sees the events that the view counts
+        counts["events"] += outside + counts[EXCLUDED.name]
+        counts["dropped"] += outside
+        counts["link_errors"] += self.transport.errors
+        return counts | {"link_retries": self.transport.retries}
 
     def update_stats(self) -> None:
         readings = self.read(*(counter.address for counter in self._counters))
@@ -110,20 +122,30 @@ class Session(Channel):
             self.update_stats()  # the processor may have been at work during the first reading
         return self.take_frames()
 
-    def _check_build(self) -> None:
+    def _write_masks(self) -> None:
+        [count], wanted = self.read(MASK_COUNT.address), len(self._config.masks)
+        if wanted > count:
+            raise UserError(
+                f"{self.transport.name}: the bitstream has room for {count} masks, not {wanted}; "
+                "build one with these masks, or with --set mask_registers=N"
+            )
+        for address, value in mask_writes(self._config, count):
+            self.write(address, value)
+
+    def _check_build(self, listens: bool) -> None:
         config, name = self._config, self.transport.name
-        identity, built, sensor = self.read(*(REGISTERS[key].address for key in ("identity", "build_hash", "sensor")))
+        identity, built = self.read(*(REGISTERS[key].address for key in ("identity", "build_hash")))
         if identity != (wanted := SOFTCORE_IDENTITY if self.sends_boxes else IDENTITY):
             raise UserError(f"{name}: the board's identity is {identity:#x}, not {wanted:#x}; build it again")
-        if built in _hashes(config):
+        if built in _hashes(config) or (not listens and built in _hashes(config.network)):
             return
-        height, width = divmod(sensor, 2**16)
-        if (width, height) != (config.width, config.height):
-            raise UserError(
-                f"{name}: the bitstream is for a {width}x{height} sensor, not {config.width}x{config.height}; "
-                f"give --sensor {width}x{height}, or build one for this size"
-            )
         description, ours = self.describe(), config.build_parameters
+        built_for, given = ("x".join(map(str, each.sensor_size)) for each in (description.config, config))
+        if built_for != given and (listens or not config.view.resizes):
+            raise UserError(
+                f"{name}: the bitstream is for a {built_for} sensor, not {given}; "
+                f"give --sensor {built_for}, or build one for this size"
+            )
         theirs = description.config.build_parameters
         others = [key for key in ours | theirs if key != "engines" and theirs.get(key) != ours.get(key)]
         raise UserError(

@@ -47,7 +47,7 @@ def check_programmed(port: str | None, config: Config) -> None:
         click.echo("THE BOARD WAS NOT TESTED, as its port is not known: run snn-rpn selftest --port DEV", err=True)
         return
     with connect(found, config) as transport:
-        Session(transport, config, 0)  # refuses a board that still holds another build
+        Session(transport, config, 0, listens=True)  # refuses a board that still holds another build
         run_selftest(transport)
 
 

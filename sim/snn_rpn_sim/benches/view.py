@@ -11,7 +11,7 @@ from snn_rpn_hdl.tokens import input_word
 from snn_rpn_hdl.view.stage import ViewStage
 from snn_rpn_model.plain.view import PlainView
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.view_registers import EXCLUDED, MASK_COUNT, OUTSIDE, mask_count, mask_registers
+from snn_rpn_model.spec.view_registers import EXCLUDED, MASK_COUNT, OUTSIDE, mask_count, mask_writes
 from snn_rpn_model.spec.words import INPUT_FIELDS, VECTOR_PIXELS, Kind
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
@@ -113,6 +113,6 @@ async def written_masks_replace_the_configurations(dut: Any) -> None:
     masks = tuple((draw(width), draw(height), draw(1, width // 2), draw(1, height // 2)) for _ in range(count))
     bench.config = config = replace(bench.config, masks=masks)
     await bench.reset()
-    await bench.write_registers((register.address, register.value(config)) for register in mask_registers(count))
+    await bench.write_registers(mask_writes(config, count))
     await bench.clock(2)
     await _check(bench, config, ragged=False)

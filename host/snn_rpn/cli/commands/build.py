@@ -7,6 +7,7 @@ import click
 from snn_rpn.cli.build_folder import require_own_build
 from snn_rpn.cli.choice import ConfigChoice
 from snn_rpn.cli.options.config import clustering_option, config_options
+from snn_rpn.cli.options.recording import view_options
 from snn_rpn.cli.options.sensor_port import sensor_port_options
 from snn_rpn.support.extras import needs_extra
 from snn_rpn_boards import catalogue
@@ -26,6 +27,7 @@ from snn_rpn_model.spec.errors import UserError
 @click.option("--port", metavar="DEV", help="The board's serial port, for that test.  [default: the only one there is]")
 @sensor_port_options
 @config_options
+@view_options
 def command(
     name: str,
     folder: Path | None,

@@ -27,17 +27,20 @@ def command(path: Path | None, clustering: str, port_options: dict, choice: Conf
     """
     if not path:
         reading.require_defaults()
+    from snn_rpn.events import join
+
     with needs_extra("fpga"):
         from snn_rpn_boards.cores import make_core
         from snn_rpn_sim.board import SimulatedBoard
         from snn_rpn_sim.virtual_board import on_terminal, virtual_model
 
     recording, config = choice.open(path, reading) if path else (None, choice.config())
+    config = recording.fit(config) if recording else config
     board = SimulatedBoard(virtual_model(config, core=make_core(config, clustering), port_options=port_options))
     if recording:
-        events = recording.read()
+        events = join(recording.whole_chunks())
         board.load_sensor(events, (events["t"] - recording.origin_us(config.frame_us)) * 1000)
     with on_terminal(board) as port, suppress(KeyboardInterrupt):
         click.echo(port)
-        click.echo(f"The board is running, for a {config.width}x{config.height} sensor.", err=True)
+        click.echo("The board is running, for a {}x{} sensor.".format(*config.sensor_size), err=True)
         Event().wait()
