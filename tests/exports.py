@@ -12,6 +12,7 @@ from snn_rpn_model.spec.config_file import load_config
 
 SETTINGS = "stamp_bits=5 dead_time_ms=3 tau_g_ms=9 threshold=1.3 min_spikes=4 min_density=0"
 TINY = f"--name top --sensor 36x32 --frame-ms 5.003 {' '.join(f'--set {each}' for each in SETTINGS.split())}"
+VIEW = "--flip-x --flip-y --roi 5,8,130,88 --mask 60,30,9,40 --bin 3"
 OPTIONS = {
     "events": TINY,
     "evt2": f"{TINY} --input evt2",
@@ -19,6 +20,7 @@ OPTIONS = {
     "evt3": f"{TINY} --input evt3",
     "softcore": f"{TINY} --clustering softcore",
     "default": "",
+    "viewed": f"--sensor 140x100 {VIEW} --object-px 6 --input evt21",
     "paper": "--preset paper --set lateral_weight=0.5 --set engines=2 --input evt2 --name left",
 }
 

@@ -24,6 +24,7 @@ from snn_rpn_model.spec.axi import AXI_REGISTERS, STATUS_BITS, InputPort
 from snn_rpn_model.spec.background import GRADE_BITS
 from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
+from snn_rpn_model.spec.view_registers import MASK_COUNT, mask_writes, view_registers
 from snn_rpn_model.spec.words import InputEncoder, Kind, encode_proposals
 from snn_rpn_sim import runner, simulators
 
@@ -197,6 +198,40 @@ def test_the_header_writes_what_the_python_driver_writes(exported, tmp_path, lan
     assert window == [expected.get(address, 0) for address in range(len(window))]
 
 
+MASK_DRIVER = r"""
+#include <stdio.h>
+#include "snn_rpn.h"
+static uint32_t window[2048];
+int main(void) {
+    for (int n = 0; n < 2048; n++) window[n] = 1;
+    window[SNN_RPN_REG_IDENTITY / 4] = SNN_RPN_IDENTITY;
+    window[SNN_RPN_REG_BUILD_HASH / 4] = SNN_RPN_BUILD_HASH;
+    window[0x40] = 0;
+    printf("%d\n", snn_rpn_configure(window));
+    window[SNN_RPN_REG_MASK_COUNT / 4] = 6;
+    printf("%d\n", snn_rpn_configure(window));
+    printf("%d\n", snn_rpn_set_mask(window, 2, 200, 7, 100, 9));
+    printf("%d\n", snn_rpn_set_mask(window, 6, 1, 1, 1, 1));
+    for (int n = 0; n < 2048; n++) printf("%u\n", window[n]);
+}
+"""
+
+
+def test_the_header_sets_masks_and_needs_room_for_them(tmp_path):
+    masks = [(1, 2, 3, 4), (5, 6, 7, 8), (200, 7, 100, 9)]
+    write_c(Ip(preset(masks=masks[:2])), tmp_path)
+    (tmp_path / "driver.c").write_text(MASK_DRIVER)
+    results = list(map(int, shell(compile_c(tmp_path, "-I", "c", "driver.c")).stdout.split()))
+    expected, window = dict(mask_writes(preset(masks=masks), 6)), results[4:]
+    assert results[:4] == [-1, 0, 0, -1] and window[MASK_COUNT.address] == 6
+    assert {address: window[address] for address in expected} == expected and window[max(expected) + 1] == 1
+
+
+def test_more_masks_than_the_hardware_holds_are_refused_at_once(tmp_path):
+    result = export(*(f"--mask={x},0,1,1" for x in range(33)), "-o", tmp_path / "ip")
+    assert result.exit_code == 1 and "up to 32 masks, not 33" in result.stderr and not list(tmp_path.iterdir())
+
+
 @needs("tclsh")
 def test_the_vivado_script_is_sound_tcl_and_finds_the_verilog(exported):
     """Vivado's own commands are only echoed."""
@@ -209,7 +244,7 @@ def test_the_vivado_script_is_sound_tcl_and_finds_the_verilog(exported):
     result = shell("tclsh", input=stand_in, cwd=folder)
     assert not result.stderr
     assert "found 1" in result.stdout and result.stdout.endswith("close_project\n")
-    assert re.findall(r"add_register (\w+)", result.stdout) == [*REGISTERS, *AXI_REGISTERS]
+    assert re.findall(r"add_register (\w+)", result.stdout) == [*REGISTERS, *AXI_REGISTERS, *view_registers(preset())]
 
 
 @pytest.mark.parametrize(("kind", "identity"), [("events", b"SRP1"), ("softcore", b"SRP2")])

@@ -1,6 +1,7 @@
 """A recording through `encode`, an export's Verilog and its example.c, against `detect`."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,11 @@ from click.testing import CliRunner
 from exports import config_of, example_program, needs, rtl, shell
 from snn_rpn import open_recording
 from snn_rpn.cli import main
+from snn_rpn_model.encoders import make_encoder
 from snn_rpn_model.scene import SceneSpec, generate
-from snn_rpn_model.spec.axi import INPUT_BITS
+from snn_rpn_model.spec.axi import INPUT_BITS, InputPort, status_mask
+from snn_rpn_model.spec.formats import EVENT
+from snn_rpn_model.spec.view_registers import mask_registers
 from snn_rpn_sim.exported import ExportedIp
 
 
@@ -61,6 +65,40 @@ def dated_scene(tmp_path_factory):
 @pytest.mark.parametrize("start", ["0", "0.21"])
 def test_the_frames_are_those_of_detect_wherever_the_clock_starts(exported, dated_scene, tmp_path, start):
     compare_with_detect(exported("default"), "events", dated_scene, tmp_path, "--start", start)
+
+
+@pytest.fixture(scope="module")
+def wide_scene(tmp_path_factory):
+    """It starts with an event under the mask, frames before the rest. Many of its events share a vector."""
+    events = generate(SceneSpec(width=140, height=100, duration_s=3, objects_per_minute=200)).events
+    events["t"] = events["t"] // 500 * 500 + 90_000
+    events = events[np.lexsort((events["x"], events["p"], events["y"], events["t"]))]
+    events[0] = (1000, 139 - 62, 99 - 40, 1)
+    np.savez(path := tmp_path_factory.mktemp("scene") / "scene.npz", events=events, width=140, height=100)
+    return path
+
+
+@needs("verilator")
+def test_the_ip_applies_the_view_as_detect_does(exported, wide_scene, tmp_path):
+    compare_with_detect(exported("viewed"), "evt21", wide_scene, tmp_path)
+
+
+@needs("verilator")
+def test_a_mask_can_be_written_while_the_ip_runs_and_its_events_are_counted_apart(exported):
+    config = config_of(exported("viewed"))
+    events = np.array([(1000, x, 50, 1) for x in range(145)], EVENT)  # 5 outside, 10 beside the region, 9 masked
+    words, masked = make_encoder(InputPort("evt21")).encode(events), replace(config, masks=[(0, 49, 100, 1)])
+    with ExportedIp(rtl(exported("viewed")), config, optimisation=1) as ip:
+        readings = []
+        for _ in range(2):
+            ip.feed(words)
+            ip.flush()  # or the time guard would hold the first words
+            ip.idle(200)
+            readings.append([ip.read(name) for name in ("events", "dropped", "excluded")])
+            for register in mask_registers(1):
+                ip.write(register.name, register.value(masked))
+        assert readings == [[145, 5, 19], [290, 10, 19 + 105]]
+        assert not ip.read("status") & status_mask("refused")
 
 
 @pytest.mark.parametrize(

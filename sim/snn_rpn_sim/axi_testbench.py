@@ -15,12 +15,14 @@ from snn_rpn_model.spec.axi import AXI_REGISTERS, INPUT_FORMATS, InputPort, stat
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, softcore_writes
+from snn_rpn_model.spec.view_registers import VIEW_REGISTERS
 from snn_rpn_sim.scenarios import Scenario
 from snn_rpn_sim.testbench import QUIET_CLOCKS, Testbench
 from snn_rpn_sim.vectors import Vectors, make_vectors
 
 CLOCK_STEPS = 2
-ADDRESSES = {name: 4 * register.address for name, register in (REGISTERS | AXI_REGISTERS | SOFTCORE_REGISTERS).items()}
+_ALL_REGISTERS = REGISTERS | AXI_REGISTERS | SOFTCORE_REGISTERS | VIEW_REGISTERS
+ADDRESSES = {name: 4 * register.address for name, register in _ALL_REGISTERS.items()}
 
 
 class AxiTestbench(Testbench):

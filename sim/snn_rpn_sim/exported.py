@@ -17,6 +17,7 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.registers import REGISTERS
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
+from snn_rpn_model.spec.view_registers import VIEW_REGISTERS
 from snn_rpn_model.spec.words import OUTPUT_BITS
 from snn_rpn_sim import cxxrtl
 from snn_rpn_sim.compiled import CoreFault
@@ -24,7 +25,7 @@ from snn_rpn_sim.compiled import CoreFault
 HARNESS = Path(__file__).with_name("exported.cc")
 CLOCKS_PER_CALL = 1 << 18  # Python sees Ctrl-C only between calls
 SOFTCORE_FRAME_CLOCKS = 4_000_000
-_REGISTERS = REGISTERS | AXI_REGISTERS | SOFTCORE_REGISTERS
+_REGISTERS = REGISTERS | AXI_REGISTERS | SOFTCORE_REGISTERS | VIEW_REGISTERS
 
 
 class _Counts(ctypes.Structure):

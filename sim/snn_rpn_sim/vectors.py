@@ -10,10 +10,13 @@ from snn_rpn_model.clustering import Clustering
 from snn_rpn_model.encoders import make_encoder
 from snn_rpn_model.network import Network
 from snn_rpn_model.plain.intake import Intake, Word
+from snn_rpn_model.plain.view import PlainView
 from snn_rpn_model.spec.axi import InputPort
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import BOX, EVENT, OUTSIDE, Boxes, Events, Proposals
+from snn_rpn_model.spec.registers import REGISTERS
 from snn_rpn_model.spec.softcore import encode_boxes, on_softcore
+from snn_rpn_model.spec.view_registers import view_registers
 from snn_rpn_model.spec.words import MAX_STEP_US, Kind, encode_proposals, pack_words
 from snn_rpn_model.timebase import Timebase
 from snn_rpn_sim import scenarios
@@ -66,23 +69,24 @@ def answer(
         words = [word for word in words[:first] if word.kind == Kind.FLUSH] + words[first:]
 
     clustering = Clustering(on_softcore(config) if sends_boxes else config, origin_us)
-    packets, boxes = [], [np.empty(0, BOX)]
-    for frame, proposals in _closed_frames(config, origin_us, words):
+    view, packets, boxes = PlainView(config.view), [], [np.empty(0, BOX)]
+    for frame, proposals in _closed_frames(config, origin_us, view, words):
         boxes.append(clustering.feed(proposals))
         records = encode_boxes(config, boxes[-1]) if sends_boxes else encode_proposals(config, proposals)
         packets.append([*records.ravel().tolist(), frame])
-    events = _events([word for word in words if word.kind == Kind.EVENT])
-    outside = (events["x"] >= config.width) | (events["y"] >= config.height)
-    registers = {"origin_us": origin_us % 2**32, "events": len(events), "dropped": int(outside.sum())}
+    counts = {name: count for name, count in view.stats.items() if name in REGISTERS | view_registers(config)}
+    registers = {"origin_us": origin_us % 2**32} | counts
     return Vectors(inputs, packets, registers | intake.counts, np.concatenate(boxes))
 
 
-def _closed_frames(config: Config, origin_us: int, words: list[Word]) -> Iterator[tuple[int, Proposals]]:
+def _closed_frames(
+    config: Config, origin_us: int, view: PlainView, words: list[Word]
+) -> Iterator[tuple[int, Proposals]]:
     """The network tells only of frames with proposals, so a timebase beside it lists the empty ones too."""
     network, timebase = Network(config, origin_us), Timebase(config, origin_us)
     opened, found = {timebase.frame}, []
     for flushes, group in groupby(words, lambda word: word.kind == Kind.FLUSH):
-        events = _events(list(group))
+        events = _events(view, list(group))
         for _ in range(len(events) if flushes else 1):
             found.append(network.flush() if flushes else network.feed(events))
             opened.update((timebase.flush() if flushes else timebase.feed(events)).runs["frame"].tolist())
@@ -90,7 +94,8 @@ def _closed_frames(config: Config, origin_us: int, words: list[Word]) -> Iterato
     return ((frame, proposals[proposals["frame"] == frame]) for frame in sorted(opened)[:-1])
 
 
-def _events(words: list[Word]) -> Events:
-    """A word that is no event becomes one that no pixel gets."""
-    columns = [word.columns if word.kind == Kind.EVENT else [OUTSIDE] for word in words]
-    return np.array([(word.t, x, word.y, 0) for word, xs in zip(words, columns, strict=True) for x in xs], EVENT)
+def _events(view: PlainView, words: list[Word]) -> Events:
+    """A word that is no event, or an event that the view keeps out, becomes one that no pixel gets."""
+    places = [[view.see(x, word.y) for x in word.columns] if word.kind == Kind.EVENT else [None] for word in words]
+    rows = ((word.t, *(place or (OUTSIDE, 0)), 0) for word, seen in zip(words, places, strict=True) for place in seen)
+    return np.array(list(rows), EVENT)

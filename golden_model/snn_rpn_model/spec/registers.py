@@ -68,7 +68,7 @@ def _state_bits(config: Config) -> int:
 REGISTERS = register_table(
     Register("identity", 0, Role.CONSTANT, "The text SRP1, or SRP2 with a soft-core", value=lambda _: IDENTITY),
     Register("build_hash", 1, Role.CONSTANT, "CRC-32 of the build parameters", value=build_hash),
-    Register("sensor", 2, Role.CONSTANT, "Height in bits 31:16, width in 15:0",
+    Register("sensor", 2, Role.CONSTANT, "The network's height in bits 31:16, width in 15:0",
              value=lambda c: c.height << 16 | c.width),
     Register("events", 3, Role.COUNTER, "Events taken in, dropped ones included"),
     Register("dropped", 4, Role.COUNTER, "Events outside the sensor"),

@@ -11,6 +11,7 @@ from snn_rpn_hdl.timebase import TIME_BITS
 from snn_rpn_model.spec.axi import STATUS_BITS, InputPort
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import REGISTERS, Register
+from snn_rpn_model.spec.view_registers import mask_count, mask_registers
 
 _OWN_REGISTERS = ("run", "flush", "status", "irq_enable", "irq_pending")
 
@@ -21,7 +22,7 @@ def port_registers(port: InputPort) -> list[Register]:
 
 
 class Control(wiring.Component):
-    """Lets writes reach the core only while it is stopped. A stop resets it, as soon as no frame is half sent."""
+    """Lets writes reach the core only while it is stopped, but for masks. A stop resets it between frames."""
 
     def __init__(self, config: Config, port: InputPort) -> None:
         self._config, self._registers = config, port.registers
@@ -53,6 +54,7 @@ class Control(wiring.Component):
         m.submodules.registers = registers = RegisterBank(self._config, self._registers, late_read=True)
         run, stopped, refused = Signal(), Signal(), Signal()
         own = bus.address.matches(*(register.address for register in self._registers.values()))
+        is_mask = bus.address.matches(*(register.address for register in mask_registers(mask_count(self._config))))
         sets_core = delay_flag(m, bus.write & ~own)
         sets_origin = delay_flag(m, bus.write & (bus.address == REGISTERS["origin_us"].address))
         sets_frame_us = delay_flag(m, bus.write & (bus.address == REGISTERS["frame_us"].address))
@@ -65,7 +67,7 @@ class Control(wiring.Component):
         m.d.comb += [
             self.core.address.eq(delay(m, Mux(lends, REGISTERS["origin_us"].address, bus.address))),
             self.core.write_data.eq(delay(m, Mux(lends, self.origin.payload, bus.write_data))),
-            self.core.write.eq(delay_flag(m, lends | (bus.write & ~own & stopped))),
+            self.core.write.eq(delay_flag(m, lends | (bus.write & Mux(is_mask, ~self.stopping, ~own & stopped)))),
             self.running.eq(run & ~self.stopping),
         ]
         with m.If(self.core.write & sets_origin):

@@ -14,6 +14,7 @@ from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.registers import connect_registers
 from snn_rpn_hdl.stages import delay_flag
 from snn_rpn_hdl.tokens import OUTPUT_WORD
+from snn_rpn_hdl.view.stage import with_view
 from snn_rpn_model.spec.axi import InputPort
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.words import OUTPUT_BITS
@@ -52,7 +53,8 @@ class AxiWrapper(wiring.Component):
         m.submodules.control = control = Control(self._config, self._port)
         m.submodules.intake = intake = inside(Intake(self._config, self._port))
         m.submodules.origin = origin = inside(OriginFinder(self._config, self._port.lanes))
-        m.submodules.core = core = inside(self._core or Core(self._config, lanes=self._port.lanes))
+        network = self._core or Core(self._config, lanes=self._port.lanes)
+        m.submodules.core = core = inside(with_view(self._config, network))
         m.submodules.output_slice = output = RegisterSlice(OUTPUT_WORD)
         m.d.comb += [outer.clk.eq(self.aclk), outer.rst.eq(~self.aresetn)]
         m.d.comb += [inner.clk.eq(self.aclk), inner.rst.eq(control.resets)]

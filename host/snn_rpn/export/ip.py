@@ -10,8 +10,9 @@ from snn_rpn_hdl.axi.wrapper import AxiWrapper
 from snn_rpn_model.spec.axi import InputPort
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.errors import UserError
-from snn_rpn_model.spec.registers import REGISTERS, Register, register_writes
+from snn_rpn_model.spec.registers import REGISTERS, Register, register_table, register_writes
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS, core_registers, softcore_writes
+from snn_rpn_model.spec.view_registers import mask_count, mask_writes, view_registers
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Ip:
             raise UserError(f"the name {self.name!r} must be a-z, then up to 39 of a-z, 0-9 and _")
         if self.clustering not in ("host", "softcore"):
             raise UserError(f"the clustering {self.clustering!r} is not host or softcore")
+        mask_count(self.config)  # refuses too many
 
     @property
     def sends_boxes(self) -> bool:
@@ -44,7 +46,8 @@ class Ip:
     @property
     def registers(self) -> list[Register]:
         clustering = SOFTCORE_REGISTERS if self.sends_boxes else {}
-        return [*(core_registers(self.sends_boxes) | self.port.registers | clustering).values()]
+        named = core_registers(self.sends_boxes) | self.port.registers | clustering | view_registers(self.config)
+        return [*register_table(*named.values()).values()]  # which refuses two at one address
 
     @property
     def identity(self) -> int:
@@ -54,4 +57,5 @@ class Ip:
     def writes(self) -> list[tuple[int, int]]:
         """The byte offsets and values of every setting and table. The origin is left to the first event."""
         writes = register_writes(self.config) + (softcore_writes(self.config) if self.sends_boxes else [])
+        writes += mask_writes(self.config, mask_count(self.config))
         return [(4 * address, value) for address, value in writes if address != REGISTERS["origin_us"].address]

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from snn_rpn.export.ip import Ip
-from snn_rpn_model.spec import axi, formats, registers, softcore, tables, words
+from snn_rpn_model.spec import axi, formats, registers, softcore, tables, view_registers, words
 
 LICENCE = "SPDX-License-Identifier: BSD-2-Clause"
 CLOCK_MHZ = 100
@@ -24,6 +24,7 @@ def render(template: str, ip: Ip, **values: Any) -> str:
     )
     templates.filters["placed"] = _placed
     spec = {"axi": axi, "core": registers, "formats": formats, "softcore": softcore, "tables": tables, "words": words}
+    spec["masks"] = view_registers
     names = {"name": ip.name, "NAME": ip.name.upper(), "version": version("snn-rpn")}
     facts = {"licence": LICENCE, "clock_mhz": CLOCK_MHZ, "view": ip.config.view, "sensor": ip.config.sensor_size}
     return templates.get_template(f"{template}.j2").render(ip=ip, config=ip.config, **spec, **names, **facts, **values)

@@ -7,6 +7,7 @@ import click
 from snn_rpn.cli.choice import ConfigChoice
 from snn_rpn.cli.options.config import clustering_option, config_options
 from snn_rpn.cli.options.input_port import halves_option, input_option
+from snn_rpn.cli.options.recording import view_options
 from snn_rpn.support.extras import needs_extra
 
 _FIFO_HELP = "For a source that cannot wait: a FIFO that drops events when it is full, and counts them."
@@ -14,6 +15,7 @@ _FIFO_HELP = "For a source that cannot wait: a FIFO that drops events when it is
 
 @click.command("export")
 @config_options
+@view_options
 @input_option
 @halves_option
 @click.option("--fifo", "fifo_depth", default=0, metavar="WORDS", help=_FIFO_HELP)
