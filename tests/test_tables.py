@@ -86,6 +86,7 @@ def test_a_variant_without_a_header(tmp_path, kind, variant):
         (EVENTS + "#DIV/0!,1,1,1\n", "line 5, column 1"),
         (EVENTS + '"1,234",1,1,1\n', "without thousands marks"),
         ("t;x;y\n6.209;1;1\n6.210;1;1\n", "thousands mark"),
+        ("t_ms;x;y\n960;1;1\n1.040;1;1\n", "1.040 in column 1 seems to have a thousands mark"),
         (EVENTS + "nan,1,1,1\n", "line 5, column 1"),
         (EVENTS + "0,6,1,1,1\n", "line 5 has 5 values"),
         (EVENTS.replace("0.5,", "oops,"), "line 2, column 1"),
@@ -170,6 +171,7 @@ ROW = "5,20,10,1\n"  # t, y, x, p
         "timestamp,y_addr,x_addr,sign\n" + ROW,
         "# timestamp,y_addr,x_addr,sign\n" + ROW.replace(",", " "),
         "t,y,x,p\nms,px,px,\n0.005,20,10,1\n",
+        "t_ms,y,x,p\nms,-,-,-\n0.005,20,10,1\n",
         "time_microseconds,y pos,x pos,p\n" + ROW,
         "0,1,2,3\n5,10,20,1\n",
         ",0,1,2,3\n0,5,10,20,1\n",
@@ -302,6 +304,13 @@ def test_wrong_labels_name_the_cause(tmp_path, text, message):
 def test_a_table_of_snapshots_is_known_however_its_header_is_spelt(tmp_path, header):
     path = saved(tmp_path, f"{header}\n500,1.5,20,30,40,0,7\n")
     assert read_labels(path, 1000).tolist() == [(1, 1.5, 20, 30, 40, 7, False)]
+
+
+@pytest.mark.parametrize("first", ["1;0", "2;40.000"])
+def test_round_thousands_are_not_taken_for_small_numbers(tmp_path, first):
+    with pytest.raises(UserError, match="in column 2 seems to have a thousands mark"):
+        read_boxes(saved(tmp_path, f"frame;t_us;x;y;w;h\n{first};1;1;5;5\n3;80.000;1;1;5;5\n"))
+    assert read_labels(saved(tmp_path, "1.000,7.000,1.000,1.000,5.000,5.000,1.000\n"))["track"] == [7]
 
 
 JSON_BOX = '{"frame": 1, "x": 2, "y": 3, "w": 4, "h": 5, "score": 0.5}\n'

@@ -68,7 +68,8 @@ def unit_of(heading: str) -> str | None:
     """The unit in a heading such as `t_ns` or `Time (s)`."""
     # An s that is not set apart is a plural, as in `times`.
     rest = re.sub(r"^[\W_]*t(ime([\W_]*stamp)?)?(s(?!ec))?", "", plain_heading(heading))
-    return UNIT_WORDS.get(re.sub(r"[\W_]", "", rest))
+    words = (re.sub(r"[\W_]", "", part) for part in re.split(r"[(\[]", rest))
+    return next((UNIT_WORDS[word] for word in words if word in UNIT_WORDS), None)
 
 
 def has_fractions(values: NDArray) -> bool:

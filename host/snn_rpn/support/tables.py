@@ -17,6 +17,8 @@ from snn_rpn_model.spec.errors import UserError
 MAX_TITLE_LINES = 1000
 COMMENT = re.compile(r"(?!#[A-Z/0]+[!?]|#N/A|#+[,;\t]\s*\d)(#|%|//)")  # but not a spreadsheet's error, such as #DIV/0!
 GROUPED_DIGITS = re.compile(r"\d+(\W\d{3})+(\.\d+)?")
+ONE_MARK = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+MARKED_LINES = 1000  # looked at, from the first that has a point
 FLOAT_DIGITS = 16
 TRUTH_VALUES = {"true": 1, "false": 0, "on": 1, "off": 0}
 
@@ -75,7 +77,7 @@ class Table:
             self.cut_short = True
 
     def _blocks(self, columns: Sequence[int], may_be_cut: bool) -> Iterator[list[NDArray]]:
-        line_number = len(self.titles) + 1
+        line_number, has_points = len(self.titles) + 1, False
         for text in self._texts:
             if self._delimiter != "," and "," in text:
                 text = text.replace(",", ".")
@@ -83,6 +85,9 @@ class Table:
             if may_be_cut and self._is_incomplete(lines[-1], columns):
                 self.cut_short = True
                 lines.pop()
+            if not has_points and (has_points := "." in text):
+                start = text.count("\n", 0, text.index("."))
+                self._refuse_thousands_marks(lines[start : start + MARKED_LINES], columns)
             has_floats = any(mark in text for mark in ".eEnN")  # as in 1.5, 1e3, nan and inf
             yield self._parse_regular(lines, columns, has_floats) or self._parse_by_line(lines, columns, line_number)
             line_number += len(lines) - 1
@@ -136,6 +141,19 @@ class Table:
         cells = _split(last_line, self._delimiter)
         short = len(cells) < len(self.first_row) or _number(cells[max(columns)]) is None
         return short and not _is_blank(last_line, self._delimiter)
+
+    def _refuse_thousands_marks(self, lines: list[str], columns: Sequence[int]) -> None:
+        """Nobody writes 1.250 beside a plain 7, nor 40.000 for every time, unless the point marks thousands."""
+        rows = [_split(line, self._delimiter) for line in lines if not _is_blank(line, self._delimiter)]
+        for column in columns:
+            cells = [row[column].replace(",", ".") for row in (self.first_row, *rows) if column < len(row)]
+            marked = [cell for cell in cells if not (cell.isdigit() and len(cell) <= 3)]
+            if not marked or not all(map(ONE_MARK.fullmatch, marked)):
+                continue
+            is_time = column < len(self.header) and role_of(self.header[column], self._aliases) in ("t", "t_us")
+            is_mixed = len(marked) < len(cells) and any(cell.endswith("0") for cell in marked)
+            if is_mixed or (is_time and all(cell.endswith("000") for cell in marked)):
+                raise UserError(f"{marked[0]} in column {column + 1} seems to have a thousands mark; save it without")
 
     def _parse_regular(self, lines: list[str], columns: Sequence[int], has_floats: bool) -> list[NDArray] | None:
         """The fast way, for rows that are all like the first."""
