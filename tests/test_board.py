@@ -24,6 +24,7 @@ from snn_rpn.boxes_file import BoxWriter, read_boxes
 from snn_rpn.cli import main
 from snn_rpn_model.spec.errors import UserError
 from snn_rpn_model.spec.formats import EVENT
+from snn_rpn_model.spec.link import CommandEncoder
 from snn_rpn_model.spec.packets import BAUD
 from snn_rpn_model.spec.softcore import SOFTCORE_REGISTERS
 from snn_rpn_sim.board import BoardModel, SimulatedBoard
@@ -109,6 +110,19 @@ def test_raw_events_of_any_time_and_place(virtual):
         results.append(([boxes.tolist() for boxes in calls], backend.stats["events"], backend.stats["dropped"]))
     assert results[0] == results[1]
     assert results[0][0][0] and results[0][0][5] and results[0][2] == 60
+
+
+def test_a_board_goes_on_when_a_host_sends_a_corrupt_stamp_and_restarts_its_clock(virtual):
+    """Our own host repairs its stamps, so these commands are put together here."""
+    session, events = Session(open_session(plug_in(virtual)), CONFIG, 10**6), moving_square(600, 15_000)
+    before = events.copy()
+    before["t"] += 10**6
+    first, corrupt = CommandEncoder(CONFIG, 10**6), CommandEncoder(CONFIG, 0).advance(2**29)
+    halves = [first.events(half) for half in np.array_split(before, 2)]
+    restarted = CommandEncoder(CONFIG, 0).events(events)
+    frames = session.run(halves[0] + corrupt + halves[1] + restarted + first.flush(), 6)
+    assert [frame[-1] for frame in frames] == [1, 2, 3, 4, 5, 6]
+    assert [session.stats[name] for name in ("time_rejected", "time_restarts", "time_gaps")] == [1, 1, 0]
 
 
 def test_a_second_session_forgets_the_first_one_and_its_settings(virtual):

@@ -32,7 +32,7 @@ def unused_designs_are_expected():
 
 def test_no_two_registers_share_a_name_or_an_address():
     tables = (REGISTERS, LINK_REGISTERS, AXI_REGISTERS, SOFTCORE_REGISTERS)
-    register_table(*(register for table in tables for register in table.values()))
+    register_table(*{register for table in tables for register in table.values()})  # the link and the IP share some
 
 
 @pytest.mark.parametrize(("name", "address"), [("gain", 1), ("other", GAIN.address), ("other", ALLOWANCE_TABLE)])

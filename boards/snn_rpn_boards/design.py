@@ -39,6 +39,7 @@ class Design:
     def system(self, port_options: dict[str, Any] | None = None) -> System:
         name = self.board.devices[self.device].__name__.removesuffix("Platform").rstrip("_")
         options: dict[str, Any] = {"name": name, "port_options": port_options, **self.board.buffers}
+        options["guards_time"] = self.board.family.fabric.fast_clock  # the iCE40 has no room for that
         return System(self.config, core=self.core(), clock_hz=self.clock_mhz * 1e6, **options)
 
     @property

@@ -44,8 +44,8 @@ class Judge(wiring.Component):
     Its rules are those of the plain model. Times are in steps of the stamp's high part.
     """
 
-    def __init__(self, stamp: Stamp) -> None:
-        self._stamp, present_bits = stamp, TIME_BITS - stamp.low_bits
+    def __init__(self, stamp: Stamp, trusts_silence: bool) -> None:
+        self._stamp, self._trusts_silence, present_bits = stamp, trusts_silence, TIME_BITS - stamp.low_bits
         super().__init__(
             {
                 "near": In(stamp.high_bits - 1),  # the longest step that needs no second witness
@@ -111,7 +111,7 @@ class Judge(wiring.Component):
             with m.State("decide"):
                 m.next = "done"
                 with m.If(self.flushes | self.impatient):
-                    with m.If(ahead & self.impatient):
+                    with m.If(ahead & self.impatient & (not self._trusts_silence)):
                         m.d.comb += self.nudges.eq(1)
                     with m.Elif(ahead):
                         m.d.sync += jumps
@@ -192,17 +192,18 @@ class Judge(wiring.Component):
 class TimeGuard(wiring.Component):
     """Gives the words on a clock that goes on across faults. One word a clock while the witnesses are near each other.
 
-    Words that follow a doubted witness wait in a room. With `nudges`, if no word comes for `PATIENCE_CLOCKS` after a
-    jump ahead, a time word closes the open frame. Nothing else depends on when the words come, but for the first
-    witness, which is believed after such a wait.
+    Words that follow a doubted witness wait in a room. If no word comes for `PATIENCE_CLOCKS`, the first witness is
+    believed, and after a jump ahead a time word closes the open frame. Nothing else depends on when the words come.
+    With `trusts_silence` such a jump is believed, so a sound stream gives the same frames however it pauses.
     """
 
-    def __init__(self, config: Config, stamp: Stamp, lanes: int = 1, nudges: bool = True) -> None:
-        self._stamp, self._lanes, self._nudges = stamp, lanes, nudges
+    def __init__(self, config: Config, stamp: Stamp, lanes: int = 1, trusts_silence: bool = False) -> None:
+        self._stamp, self._lanes, self._trusts_silence = stamp, lanes, trusts_silence
         super().__init__(
             {
                 "i": In(stream.Signature(stamped_word(stamp.bits, lanes))),  # on the camera's clock
                 "o": Out(stream.Signature(input_word(lanes))),  # words for the core
+                "busy": Out(1),  # a word is inside
                 **setting_ports(config, "frame_us"),
                 **{name: Out(32) for name in TIME_REGISTERS},
             }
@@ -213,19 +214,20 @@ class TimeGuard(wiring.Component):
         block.submodules.output_slice = output = RegisterSlice(input_word(self._lanes))
         wiring.connect(block, output.o, wiring.flipped(self.o))
         block.submodules.pipeline = EnableInserter(output.i.ready)(m)  # all of `m` stands still in a stall
-        m.submodules.judge = judge = Judge(stamp)
+        m.submodules.judge = judge = Judge(stamp, self._trusts_silence)
         block.d.comb += [getattr(self, name).eq(getattr(judge, name)) for name in TIME_REGISTERS]
         steps = delay(block, self.frame_us[stamp.low_bits :] - 1)
         farthest = 2 ** len(judge.near) - 1
         near = Mux(steps < LEAST_NEAR, LEAST_NEAR, Mux(steps > farthest, farthest, steps))
         block.d.comb += judge.near.eq(delay(block, near))
 
-        word, leaves = self._take(m, judge, output.i.ready)
+        word, leaves, is_taking = self._take(m, judge, output.i.ready)
+        block.d.comb += self.busy.eq(is_taking | judge.holding | output.i.valid | output.o.valid)
         self._give(m, judge, word, leaves, output.i)
         return block
 
-    def _take(self, m: Module, judge: Judge, advances: Value) -> tuple[data.View, Value]:
-        """Returns the word in hand, and when it leaves."""
+    def _take(self, m: Module, judge: Judge, advances: Value) -> tuple[data.View, Value, Value]:
+        """Returns the word in hand, when it leaves, and whether any is on its way."""
         stamp, word = self._stamp, self.i.payload
         incoming, head = (Signal(word.shape(), reset_less=True, name=name) for name in ("incoming", "head"))
         incoming_valid, incoming_witness, head_valid = Signal(), Signal(), Signal()
@@ -259,7 +261,7 @@ class TimeGuard(wiring.Component):
                 m.d.sync += previous.eq(word.t[stamp.low_bits :])
         with m.If(judge.done):
             m.d.sync += judge.asked.eq(0)
-        return head, head_valid & ~judge.asked
+        return head, head_valid & ~judge.asked, incoming_valid | head_valid
 
     def _give(self, m: Module, judge: Judge, head: data.View, leaves: Value, output: stream.Interface) -> None:
         """Words keep only the low part of their stamps, and get the rest as they leave."""
@@ -279,8 +281,8 @@ class TimeGuard(wiring.Component):
             judge.room_empty.eq(spare == words),
         ]
 
-        gives, nudges, nudged = takes | (leaves & ~judge.holding), judge.nudges & self._nudges, Signal()
-        m.d.sync += [output.valid.eq(gives | judge.bridges | nudges), nudged.eq(nudges)]
+        gives, nudged = takes | (leaves & ~judge.holding), Signal()
+        m.d.sync += [output.valid.eq(gives | judge.bridges | judge.nudges), nudged.eq(judge.nudges)]
         with m.If(gives):
             m.d.sync += given.eq(Mux(judge.holding, room.o.payload, word))
             with m.If(~judge.holding & judge.flushes):

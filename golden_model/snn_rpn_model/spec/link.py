@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import Events
 from snn_rpn_model.spec.registers import ADDRESS_BITS, Register, Role, register_table
+from snn_rpn_model.spec.time_guard import TIME_REGISTERS
 from snn_rpn_model.spec.words import MAX_STEP_US
 
 # The top half of the addresses holds only tables that cannot be read. So a read there gives a board's description.
@@ -26,6 +27,7 @@ LINK_REGISTERS = register_table(
     Register("sensor_dropped", 0x21, Role.COUNTER, "Events of the sensor that found their buffer full"),
     Register("link_errors", 0x22, Role.COUNTER, "Damaged packets from the host", lambda _: 16),
     Register("sensor_bus", 0x28, Role.STATUS, "What the sensor sent last", lambda _: sum(SENSOR_BUS_FIELDS.values())),
+    *TIME_REGISTERS.values(),
 )
 
 
