@@ -13,6 +13,7 @@ from snn_rpn_model.spec.config_file import load_config
 SETTINGS = "stamp_bits=5 dead_time_ms=3 tau_g_ms=9 threshold=1.3 min_spikes=4 min_density=0"
 TINY = f"--name top --sensor 36x32 --frame-ms 5.003 {' '.join(f'--set {each}' for each in SETTINGS.split())}"
 VIEW = "--flip-x --flip-y --roi 5,8,130,88 --mask 60,30,9,40 --bin 3"
+VGA_VIEW = "--bin 3 --roi 70,20,500,440 --flip-x --mask 300,200,50,30"
 OPTIONS = {
     "events": TINY,
     "evt2": f"{TINY} --input evt2",
@@ -22,6 +23,8 @@ OPTIONS = {
     "default": "",
     "viewed": f"--sensor 140x100 {VIEW} --object-px 6 --input evt21",
     "paper": "--preset paper --set lateral_weight=0.5 --set engines=2 --input evt2 --name left",
+    "atis": "--sensor 304x240 --input evt3",
+    "vga": f"--sensor 640x480 --input evt21 --halves legacy --frame-ms 10 {VGA_VIEW}",
 }
 
 

@@ -46,6 +46,8 @@ def compare_with_detect(folder, input_options, recording, scratch, *reading):
     [
         ("default", "events", "boxes_davis240.aedat"),
         ("paper", "evt2", "boxes_davis240.aedat"),
+        ("vga", "evt21 --halves legacy", "sparklers_evt2.raw"),
+        ("atis", "evt3", "car_atis.npz"),
     ],
 )
 def test_the_ips_boxes_are_those_of_detect_on_a_real_recording(exported, shared, tmp_path, kind, input_options, name):
