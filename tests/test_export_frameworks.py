@@ -17,7 +17,7 @@ from snn_rpn_model.spec.words import FLUSH_WORD
 @needs("iverilog")
 @needs("verilator")
 def test_fusesoc_simulates_and_lints_the_core(exported, tmp_path):
-    shutil.copytree(exported("evt2"), tmp_path / "ip")
+    shutil.copytree(exported("evt21"), tmp_path / "ip")
     scripts = Path(sys.executable).parent
     home = {f"XDG_{kind}_HOME": str(tmp_path / kind) for kind in ("CACHE", "CONFIG", "DATA")}
 
