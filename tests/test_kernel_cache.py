@@ -9,6 +9,7 @@ import numba
 import pytest
 
 from kernel_cache import PACKAGES, folder_for_sources
+from snn_rpn_boards import tools
 from snn_rpn_model import convolution
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -86,3 +87,16 @@ def test_kernels_run_on_a_full_disk_and_leave_no_stale_code(tmp_path):
     path.write_text(UNCACHED.format(88))
     assert run_kernel(tmp_path / "full.py", NUMBA_CACHE_DIR=folder) == (88, 1)
     assert run_kernel(path, NUMBA_CACHE_DIR=folder) == (88, 0)
+
+
+def test_the_tools_and_their_results_get_a_spare_cache(tmp_path, monkeypatch):
+    (blocked := tmp_path / "file").touch()
+    for variable in ("SNN_RPN_CACHE", "YOWASP_CACHE_DIR", "ZIG_GLOBAL_CACHE_DIR"):
+        monkeypatch.setenv(variable, str(blocked / "cache"))
+    given = {}
+    monkeypatch.setattr(tools, "run_program", lambda *arguments: given.update(arguments[-1]))
+    for tool in ("zig", "yosys"):
+        tools.run_tool(tool, folder=tmp_path)
+    folder = tools.cached("test", [], lambda draft: (draft / "made").touch())
+    assert (folder / "made").exists()
+    assert Path(given["YOWASP_CACHE_DIR"]).parent == Path(given["ZIG_GLOBAL_CACHE_DIR"]).parent == folder.parent

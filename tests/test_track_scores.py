@@ -169,3 +169,5 @@ def test_a_warning_when_the_frames_differ(tmp_path):
     assert "--frames 21-60" in evaluate(tmp_path).stderr
     save(tmp_path, boxes, labels[labels["frame"] % 4 == 0])
     assert "one frame in 4" in evaluate(tmp_path).stderr
+    save(tmp_path, boxes[boxes["frame"] <= 6], labels[labels["frame"] <= 9])
+    assert "the same --frame-ms" in evaluate(tmp_path).stderr

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 SLACK_FRAMES = 5  # for a track to be shown, and for a last, partial frame
 SLACK_SHARE = 0.05
+END_SHARE = 0.2  # of the labels' last frame, by which the boxes' may differ even in a short clip
 LEAST_STEPS = 5  # between labelled frames, to believe that they are regular
 
 
@@ -18,9 +19,11 @@ def coverage_warning(ours: NDArray, theirs: NDArray, frame_us: int | None) -> st
     if shared[0] > shared[1]:
         return f"{spans}; are they from one recording, on one clock?"
     slack = max(SLACK_FRAMES, SLACK_SHARE * (max(our_last, last) - min(our_first, first)))
-    if abs(our_first - first) + abs(our_last - last) > slack:
+    ends_together = abs(our_last - last) <= min(SLACK_FRAMES, max(END_SHARE * last, 1))
+    is_short = last * END_SHARE < SLACK_FRAMES
+    if abs(our_first - first) + abs(our_last - last) > slack or (is_short and not ends_together):
         advice = f"if only a part is labelled or was run, give --frames {shared[0]}-{shared[1]}"
-        if abs(our_last - last) <= SLACK_FRAMES:
+        if ends_together:
             return f"{spans}; {advice}"
         fit = ""
         if frame_us:
