@@ -25,7 +25,7 @@ from snn_rpn_model.spec.words import MAX_STEP_US, Kind
 
 def stamped_word(time_bits: int, lanes: int) -> data.StructLayout:
     """An input word with a stamp of another width."""
-    return data.StructLayout(input_word(lanes).members | {"t": time_bits})
+    return data.StructLayout({**input_word(lanes).members, "t": time_bits})
 
 
 def is_witness(stamp: Stamp, word: data.View) -> Value:

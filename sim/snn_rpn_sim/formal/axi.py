@@ -15,9 +15,9 @@ from snn_rpn_hdl.fifo import ShortFifo
 from snn_rpn_hdl.time_guard import TimeGuard
 from snn_rpn_model.spec.axi import EVT2_PIXEL_FIELDS, INPUT_FORMATS, Evt2Type, InputPort
 from snn_rpn_model.spec.config import Config
-from snn_rpn_model.spec.time_guard import PLAIN_STAMP
+from snn_rpn_model.spec.time_guard import Stamp
 from snn_rpn_model.spec.words import Kind
-from snn_rpn_sim.formal.properties import Proof, Properties
+from snn_rpn_sim.formal.properties import Proof, Properties, bounded
 from snn_rpn_sim.formal.streams import (
     Items,
     assume_handshake,
@@ -72,7 +72,7 @@ def short_fifo(p: Properties) -> None:
 
 def time_guard(p: Properties) -> None:
     """Whatever the stamps say, no event is lost, repeated or overtaken."""
-    block = p.add(TimeGuard(Config(), PLAIN_STAMP))
+    block = p.add(TimeGuard(Config(), Stamp(high_bits=4, low_bits=0, wrap_bits=3)), frame_us=3)
     taken, given = (items(end, end.payload.x[:1], end.payload.kind == Kind.EVENT) for end in (block.i, block.o))
     claim_counted(p, "events", taken, given, capacity=7)
     claim_handshake(p, block.o)
@@ -124,7 +124,7 @@ PROOFS: dict[str, Proof] = {
     "evt2": evt2,
     "reception": reception,
     "short-fifo": short_fifo,
-    "time-guard": time_guard,
+    "time-guard": bounded(22, time_guard),
     "origin": origin,
     "axi-lite": lite,
 }
