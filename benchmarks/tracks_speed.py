@@ -50,7 +50,9 @@ def main() -> None:
     with TemporaryDirectory() as folder, chdir(folder):
         for name, boxes in (files | {f"road.{suffix}": road for suffix in ("csv", "mot", "jsonl")}).items():
             with Path(name).open("w") as file:
-                BoxWriter(file, name.partition(".")[2]).write(boxes)
+                writer = BoxWriter(file, name.partition(".")[2])
+                for part in np.array_split(boxes, 100):
+                    writer.write(part)
         save_labels(road, "road.txt")
         save_labels(files["crowd.csv"], "crowd.txt")
         for run in RUNS:

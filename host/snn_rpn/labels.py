@@ -43,6 +43,7 @@ NUS_COLUMNS = ("t", "x", "y", "w", "h", "track")
 NUS_WIDTH = 7  # with the class
 # Without a header: frame numbers step by less than the first, and key frames by at least the second.
 MOST_FRAME_STEP, LEAST_KEY_FRAME_US = 1000, 10_000
+MOST_LONE_FRAME = 1_000_000  # nine hours, where there is no step to go by
 ROW = np.dtype([*LABEL.descr, ("t", "<i8")])
 
 Columns = dict[str, NDArray]
@@ -118,10 +119,12 @@ def _unnamed_columns(table: Table) -> tuple[str, Iterator[Columns]]:
 def _are_times(values: NDArray, has_trailing_comma: bool) -> bool:
     """MOTChallenge rows may have six or seven values too. NUS/NTU's own end with a comma."""
     steps = np.diff(np.unique(values))
-    step = np.median(steps) if len(steps) else values[0]
-    if step < MOST_FRAME_STEP:
-        return has_trailing_comma and not len(steps)
-    if has_trailing_comma or (len(steps) and step >= LEAST_KEY_FRAME_US):
+    if not len(steps):
+        if has_trailing_comma or values[0] < MOST_LONE_FRAME:
+            return has_trailing_comma
+    elif (step := np.median(steps)) < MOST_FRAME_STEP:
+        return False
+    elif has_trailing_comma or step >= LEAST_KEY_FRAME_US:
         return True
     raise UserError(
         "the first column may hold frame numbers or times; add a header, "
