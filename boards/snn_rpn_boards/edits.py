@@ -31,5 +31,7 @@ def allow_collisions(rtlil: str) -> list[str]:
     Emulating an order would cost 10 to 25 MHz.
     """
     memories = len(re.findall(r"^ *memory ", rtlil, re.MULTILINE))  # each has a read port
-    ports = "t:$memrd_v2 r:COLLISION_X_MASK %i"
-    return [f"select -assert-min {memories} {ports}", f"setparam -set COLLISION_X_MASK 1'b1 {ports}"]
+    # Yosys refuses the mask on a port that has no clock.
+    unclocked = len(re.findall(r"^ *parameter \\CLK_ENABLE (?:1')?0$", rtlil, re.MULTILINE))
+    ports = "t:$memrd_v2 r:COLLISION_X_MASK %i r:CLK_ENABLE>0 %i"
+    return [f"select -assert-min {memories - unclocked} {ports}", f"setparam -set COLLISION_X_MASK 1'b1 {ports}"]
