@@ -37,13 +37,13 @@ class TimeUnit:
     def convert(self, array: Any) -> Events:
         """From a structured array or a table. Copies only where the layout or the unit differs."""
         is_ours = isinstance(array, np.ndarray) and array.dtype == EVENT and array.ndim == 1
-        if is_ours and self._unit(array["t"], "t") == "us":
+        if is_ours and self.of(array["t"], "t") == "us":
             return self._judged(np.ascontiguousarray(array))
         return self.convert_columns(*columns_of(array))
 
     def convert_columns(self, columns: dict[str, NDArray], heading: str) -> Events:
         """`heading` is that of the column `t`."""
-        unit = self._unit(columns["t"], heading)
+        unit = self.of(columns["t"], heading)
         _require_precision(columns["t"], unit)
         return self._judged(from_columns(columns, unit))
 
@@ -54,7 +54,8 @@ class TimeUnit:
     def finish(self) -> None:
         self._judge(at_end=True)
 
-    def _unit(self, t: NDArray, heading: str) -> str:
+    def of(self, t: NDArray, heading: str) -> str:
+        """The unit of these times. The first that it is given settle the guess."""
         if stated := self._stated or (heading != "t" and unit_of(heading)):
             return stated
         if not self._guess and len(t):

@@ -34,12 +34,13 @@ def named_chunks(request: Request, headings: Sequence[str], blocks: Iterable[Blo
     require_numbers({role: sample[place] for role, place in places.items()})
     if request.path:  # a pipe's first rows are too few to judge
         _require_time_order({role: sample[place] for role, place in places.items()})
-    unit, rounded = TimeUnit(request.time_unit), 0
+    unit, heading, rounded = TimeUnit(request.time_unit), headings[places["t"]], 0
+    unit.of(sample[places["t"]], heading)  # the first block alone may be too short to show a fraction
     for block in blocks:
         columns = {role: block[place] for role, place in places.items()}
         if has_fractions(columns["x"]) or has_fractions(columns["y"]):
             rounded += int(np.logical_or(np.modf(columns["x"])[0], np.modf(columns["y"])[0]).sum())
-        yield unit.convert_columns(columns, headings[places["t"]])
+        yield unit.convert_columns(columns, heading)
     unit.finish()
     if rounded:
         request.warn(f"events between pixels, moved to the nearest: {rounded:,}")
@@ -68,7 +69,7 @@ def refuse_boxes(headings: Sequence[str]) -> None:
 
 
 def _sample(request: Request, blocks: Iterable[Block]) -> tuple[Block, Iterator[Block]]:
-    """The first rows, and all the blocks, with those rows in the first. A pipe may be live, so gives only a few."""
+    """The first rows, and all the blocks. A pipe may be live, so it is not kept waiting for many."""
     wanted = CHUNK_EVENTS if request.path else LIVE_SAMPLE_EVENTS
     blocks, taken, count = iter(blocks), [], 0
     for block in blocks:
@@ -76,9 +77,8 @@ def _sample(request: Request, blocks: Iterable[Block]) -> tuple[Block, Iterator[
         count += len(block[0])
         if count >= wanted:
             break
-    start = [np.concatenate(parts) for parts in zip(*taken, strict=True)] if len(taken) > 1 else next(iter(taken), [])
-    sample = [column[:CHUNK_EVENTS] for column in start] if count else []
-    return sample, itertools.chain([start], blocks)
+    sample = [np.concatenate(parts)[:CHUNK_EVENTS] for parts in zip(*taken, strict=True)] if count else []
+    return sample, itertools.chain(taken, blocks)
 
 
 def _require_time_order(columns: dict[str, NDArray]) -> None:
