@@ -16,8 +16,10 @@ from recordings import FRAME_MS, SIZE, make_events, moving_square, shifted, writ
 from snn_rpn import Config, Detector, UserError, box_events, detect, load_config, open_recording, preset
 from snn_rpn.boxes_file import read_boxes
 from snn_rpn.cli import main
-from snn_rpn_model.spec.config_file import to_toml
+from snn_rpn_boards import catalogue
+from snn_rpn_model.spec.config_file import read_parameters, to_toml
 from snn_rpn_model.spec.registers import build_hash
+from snn_rpn_model.spec.view_registers import has_view
 
 CLEAN = moving_square()
 WHOLE = preset(width=SIZE[0], height=SIZE[1], frame_ms=FRAME_MS)
@@ -73,6 +75,12 @@ def test_a_saved_view_reads_back_and_states_the_sensors_size(config):
     Path("a.toml").write_text(to_toml(config))
     assert load_config("a.toml") == config
     assert tomllib.loads(to_toml(config))["width"] == config.view.sensor[0]
+
+
+def test_a_saved_file_leaves_the_icebreaker_without_the_views_logic():
+    Path("a.toml").write_text(to_toml(WHOLE))
+    assert not has_view(preset(**catalogue.load("icebreaker").parameters | read_parameters(Path("a.toml"))))
+    assert has_view(load_config("a.toml"))
 
 
 def test_a_detector_takes_the_sensors_events_and_counts_those_left_out():

@@ -19,6 +19,8 @@ def to_toml(config: Config) -> str:
     width, height = config.sensor_size
     rest = {name: value for name, value in asdict(config).items() if name not in ("sensor", "width", "height")}
     stated = {name: value for name, value in rest.items() if value is not None}
+    if config.mask_registers == Config.mask_registers:  # left to the board, since the smallest has room for none
+        del stated["mask_registers"]
     return tomli_w.dumps({"format_version": FORMAT_VERSION, "width": width, "height": height} | stated)
 
 
