@@ -19,6 +19,7 @@ OPTIONS = {
     "evt2": f"{TINY} --input evt2",
     "evt21": f"{TINY} --input evt21",
     "evt3": f"{TINY} --input evt3",
+    "fifo": f"{TINY} --input evt21 --fifo 64",
     "softcore": f"{TINY} --clustering softcore",
     "default": "",
     "viewed": f"--sensor 140x100 {VIEW} --object-px 6 --input evt21",

@@ -106,6 +106,7 @@ def test_no_input_reaches_an_output_without_a_register(exported, tmp_path):
         ("events", "testbench/top_tb.v", "^", "", "PASS"),
         ("evt2", "testbench/top_tb.v", "^", "", "PASS"),
         ("softcore", "testbench/top_tb.v", "^", "", "PASS"),
+        ("fifo", "testbench/top_tb.v", r"\.s_axis_tkeep\(\w+\)", ".s_axis_tkeep()", "PASS"),  # left open
         ("events", "testbench/output.mem", "^0", "1", "FAIL: wrong output"),
         ("events", "testbench/output.mem", r"\w+\n$", "", "FAIL: the .mem files"),
         ("events", "rtl/top.v", "_ <= convolution_neurons", "_ <= ~convolution_neurons", "FAIL: wrong output"),

@@ -79,6 +79,15 @@ def answer(
     return Vectors(inputs, packets, registers | intake.counts, np.concatenate(boxes))
 
 
+def events_after_each(config: Config, port: InputPort, inputs: Inputs) -> list[int]:
+    """What the `events` register comes to read once each word has been sent."""
+    intake, view, readings = Intake(port, config.frame_us), PlainView(config.view), []
+    for data in inputs:
+        _events(view, intake.feed(data))
+        readings.append(view.stats["events"])
+    return readings
+
+
 def _closed_frames(
     config: Config, origin_us: int, view: PlainView, words: list[Word]
 ) -> Iterator[tuple[int, Proposals]]:

@@ -18,7 +18,7 @@ from snn_rpn_boards.firmware import clustering_sources
 from snn_rpn_boards.netlist import cpu_licence
 from snn_rpn_model.spec.config_file import to_toml
 from snn_rpn_model.spec.formats import Boxes
-from snn_rpn_sim.vectors import make_vectors
+from snn_rpn_sim.vectors import events_after_each, make_vectors
 
 CONFIG_FILE = "config.toml"
 log = logging.getLogger(__name__)
@@ -67,12 +67,13 @@ def c_files(ip: Ip) -> dict[str, str]:
 def _testbench_files(ip: Ip) -> dict[str, str]:
     """The closing flush is not among the inputs: the testbench asks for it by register."""
     vectors = make_vectors(two_objects(ip.config), ip.port, finds_origin=True, sends_boxes=ip.sends_boxes)
+    readings = events_after_each(ip.config, ip.port, vectors.inputs)
     if all(len(packet) == 1 for packet in vectors.packets):
         log.warning("two solid objects give no output with these settings, so the testbench checks only empty frames")
     input_digits = ip.port.words.bits // 4
     outputs = [(n == len(packet), word) for packet in vectors.packets for n, word in enumerate(packet, 1)]
     return {
-        f"{ip.name}_tb.v": render("testbench.v", ip, vectors=vectors),
+        f"{ip.name}_tb.v": render("testbench.v", ip, vectors=vectors, readings=readings),
         "settings.mem": "".join(f"{offset:04x}{value:08x}\n" for offset, value in ip.writes),
         "input.mem": "".join(f"{word:0{input_digits}x}\n" for word in vectors.inputs[:-1]),
         "output.mem": "".join(f"{last:d}{word:08x}\n" for last, word in outputs),

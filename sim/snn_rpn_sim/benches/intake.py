@@ -102,6 +102,15 @@ async def the_first_witness_needs_the_next_two(dut: Any) -> None:
 
 
 @cocotb.test
+async def a_late_packet_from_before_a_wrap_is_no_jump_ahead(dut: Any) -> None:
+    bench = IntakeBench(dut, "late")
+    await bench.start()
+    wrap_us = 2**bench.port.words.stamp.bits
+    await bench.play([*_run(bench, *(wrap_us + t for t in (0, 5000, -90_000, -85_000, 10_000)), events=1), None])
+    bench.check()
+
+
+@cocotb.test
 async def words_of_any_kind(dut: Any) -> None:
     """They begin before the first time, row and base. A long row of vectors must not wrap back into the sensor."""
     bench = IntakeBench(dut, "any")
@@ -117,14 +126,16 @@ async def words_of_any_kind(dut: Any) -> None:
 
 @cocotb.test
 async def the_room_overflows_at_a_word_a_clock(dut: Any) -> None:
+    """The first witness can then no longer be rejected, as its events have left."""
     bench = IntakeBench(dut, "room")
     await bench.start()
     inputs = _run(bench, 9_000_000, 1_000_000, 1_005_000, events=1)
     if bench.port.words.stamp.low_bits:
-        inputs = _run(bench, 1_000_000, 5_000_000, events=ROOM_WORDS + 3) + inputs
+        first, ahead = (_run(bench, t_us, events=ROOM_WORDS + 3) for t_us in (8_000_000, 5_000_000))
+        inputs = first + _run(bench, 1_000_000, 1_005_000, 1_010_000, 1_020_000) + ahead + inputs
     await bench.play([*inputs, None], ragged=False)
     bench.check()
-    assert bench.clocks < len(inputs) + 2 * ROOM_WORDS + 300
+    assert bench.clocks < len(inputs) + 2 * ROOM_WORDS + 400
 
 
 @cocotb.test
