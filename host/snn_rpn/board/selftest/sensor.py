@@ -1,6 +1,7 @@
 """Listens to the sensor, and looks at its wires through many readings of the last word on the bus."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -26,21 +27,23 @@ Levels = dict[int, int]  # by wire
 @dataclass(frozen=True)
 class Heard:
     port: SensorPort
-    readings: NDArray[np.int64]  # of `sensor_bus`
+    readings: NDArray[np.int64]  # of `sensor_bus`, each value once
+    latest: NDArray[np.int64]  # the last batch of them
     seconds: float = 0  # 0 if the board's time stood still
     events: int = 0
     lost: int = 0  # of those, for lack of room
 
-    def field(self, name: str) -> NDArray[np.int64]:
-        shifts = dict(zip(SENSOR_BUS_FIELDS, accumulate(SENSOR_BUS_FIELDS.values(), initial=0), strict=False))
-        return self.readings >> shifts[name] & 2 ** SENSOR_BUS_FIELDS[name] - 1
-
-    @property
+    @cached_property
     def pixels(self) -> tuple[NDArray, NDArray]:
         """The column and the row of each, once, so that a hot pixel counts for no more than another."""
-        pairs = np.stack([self.field("address"), self.field("row")])[:, self.field("is_column") == 1]
-        columns, rows = np.unique(pairs, axis=1)
+        events = self.readings[_field(self.readings, "is_column") == 1]
+        columns, rows = np.unique(np.stack([_field(events, "address"), _field(events, "row")]), axis=1)
         return columns, rows
+
+
+def _field(readings: NDArray[np.int64], name: str) -> NDArray[np.int64]:
+    shifts = dict(zip(SENSOR_BUS_FIELDS, accumulate(SENSOR_BUS_FIELDS.values(), initial=0), strict=False))
+    return readings >> shifts[name] & 2 ** SENSOR_BUS_FIELDS[name] - 1
 
 
 def listen(bench: Bench, port: SensorPort, most_s: float) -> Heard:
@@ -50,18 +53,18 @@ def listen(bench: Bench, port: SensorPort, most_s: float) -> Heard:
     session.write(LINK_REGISTERS["listen"].address, 1)
     session.update_stats()
     session.transport.payload_bytes = len(read_command(0))  # so that the line spreads the readings out in time
-    readings: list[int] = []
-    frames = idle_batches = 0
+    readings, frames, idle_batches = np.empty(0, np.int64), 0, 0
     while idle_batches < MOST_BATCHES_PER_FRAME:
-        readings += session.read(*[LINK_REGISTERS["sensor_bus"].address] * BATCH)
+        latest = np.array(session.read(*[LINK_REGISTERS["sensor_bus"].address] * BATCH))
+        readings = np.union1d(readings, latest)
         session.update_stats()
         closed, stats = len(session.take_frames()), session.stats
         frames, idle_batches = frames + closed, 0 if closed else idle_batches + 1
         seconds, lost = (frames + 0.5) * FRAME_MS / 1000, stats["sensor_dropped"]
-        heard = Heard(port, np.array(readings), seconds, stats["events"] + lost, lost)
+        heard = Heard(port, readings, latest, seconds, stats["events"] + lost, lost)
         if seconds >= most_s or (seconds >= LEAST_LISTEN_S and not _steady(heard) and _fills(heard, {})):
             return heard
-    return Heard(port, np.array(readings))
+    return Heard(port, readings, latest)
 
 
 def sensor_report(heard: Heard) -> tuple[str, bool]:
@@ -92,17 +95,16 @@ def sensor_report(heard: Heard) -> tuple[str, bool]:
 def _handshake_fault(heard: Heard) -> str | None:
     if not heard.seconds:
         return "the sensor port's buffer or its clock is faulty: no frame closes"
-    last = slice(-BATCH, None)
-    if heard.field("acknowledged")[last].all() and len(np.unique(heard.readings[last])) == 1:
+    if _field(heard.latest, "acknowledged").all() and len(np.unique(heard.latest)) == 1:
         return "the request stays low: that wire is stuck, or the acknowledge wire does not reach the sensor"
-    if not heard.field("is_column").any() and len(np.unique(heard.field("address"))) > LEAST_MISSED:
+    if not _field(heard.readings, "is_column").any() and len(heard.readings) > LEAST_MISSED:
         return f"data wire {heard.port.wires - 1} is stuck low, or the sensor is another model: every word is a row"
     return None
 
 
 def _wire_fault(heard: Heard, steady: Levels, inside: NDArray[np.bool_]) -> str | None:
     port, (_, rows) = heard.port, heard.pixels
-    if len(np.unique(rows)) == 1 and heard.field("is_column")[-BATCH:].all() and _fills_columns(heard):
+    if len(np.unique(rows)) == 1 and _field(heard.latest, "is_column").all() and _fills_columns(heard):
         return f"data wire {port.wires - 1} is stuck high or is not connected: every word is a column"
     stuck = {
         wire: level for wire, level in steady.items() if len(rows) * _share_changed(port, wire, level) >= LEAST_MISSED
