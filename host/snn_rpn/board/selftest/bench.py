@@ -31,16 +31,22 @@ class Outcome:
         return sum(map(len, self.expected))
 
 
+class _TrialSession(Session):
+    def _check_build(self, *_: object) -> None:
+        """A trial's events pass no view, so it may have a dead time that the board's view was not built for."""
+
+
 class Bench:
     def __init__(self, transport: Transport, config: Config) -> None:
         self._transport = transport
-        session = self.start(config)
+        transport.open()
+        session = Session(transport, config, 0)
         self.sends_boxes = session.sends_boxes
         self.config = replace(config, max_objects=session.stats.get("softcore_objects", config.max_objects))
 
     def start(self, config: Config) -> Session:
         self._transport.open()
-        return Session(self._transport, config, 0)
+        return _TrialSession(self._transport, config, 0)
 
     def run(self, trial: Trial) -> Outcome:
         expected, counts = self._model(trial)  # first, as the board would not wait while Numba compiles
