@@ -62,13 +62,13 @@ def reach(model: BoardModel) -> None:
         print(f"{kind}: {total['reached']} of {total['blocks']} blocks, {total['changed']} of {total['lines']} lines")
 
 
-def plant(model: BoardModel, each: int, seed: int) -> None:
+def plant(model: BoardModel, each: int, seed: int, only: str) -> None:
     """Random faults in each kind of part: one bit of every word, and one bit of one word."""
     rng, kinds, sound = random.Random(seed), defaultdict(list), SimulatedBoard(model)
     for path in memories(sound) | products(sound):
         kinds[kind_of(path)].append(path)
     for kind, paths in kinds.items():
-        if "nameplate" in kind or "stamper" in kind:
+        if "nameplate" in kind or "stamper" in kind or not re.search(only, kind):
             continue
         for is_one_word in (False, True):
             for _ in range(0 if is_one_word and "product" in kind else each * (3 if "product" in kind else 1)):
@@ -89,12 +89,13 @@ def plant(model: BoardModel, each: int, seed: int) -> None:
 @click.option("--board", "name", type=click.Choice(catalogue.NAMES), default="ulx3s", help="Whose memories to build.")
 @click.option("--faults", default=0, help="Plant this many of each kind, in place of measuring the reach.")
 @click.option("--seed", default=0)
+@click.option("--only", default="", metavar="PATTERN", help="The parts in which to plant them.")
 @config_options
-def main(name: str, faults: int, seed: int, choice) -> None:
+def main(name: str, faults: int, seed: int, only: str, choice) -> None:
     board = catalogue.load(name)
     config = choice.config(**board.parameters)
     model = virtual_model(config, core=make_core(config, fabric=board.family.fabric), **board.buffers)
-    plant(model, faults, seed) if faults else reach(model)
+    plant(model, faults, seed, only) if faults else reach(model)
 
 
 if __name__ == "__main__":

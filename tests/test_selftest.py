@@ -1,7 +1,6 @@
 """The self-test against simulated boards, sound and with real faults in their memories, multipliers and wires."""
 
 import re
-from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +11,7 @@ from snn_rpn import preset
 from snn_rpn.board import ports
 from snn_rpn.board.selftest import selftest
 from snn_rpn.board.selftest.bench import Bench
-from snn_rpn.board.selftest.probes import STORED, covering, random_probes, stuck_bits
+from snn_rpn.board.selftest.probes import PRODUCTS, STORED, probes_for, stuck_bits
 from snn_rpn.board.selftest.sensor import listen, sensor_report
 from snn_rpn.board.selftest.trials import STAGES
 from snn_rpn.cli import main
@@ -53,7 +52,7 @@ def test_build_ends_with_a_self_test_that_a_sound_board_passes(virtual, tmp_path
     ("fault", "cause"),
     [
         ("memory", "neurons' memory is stuck at 1: bit 3 of the potential, at the neuron in column 2 and row 0"),
-        ("multiplier", "a multiplier, or a word of its table, is wrong"),
+        ("multiplier", "a multiplier is wrong: bit 11 of the product leak × potential is stuck at 0"),
         ("wire", "data wire 3 is stuck low"),
     ],
 )
@@ -90,10 +89,13 @@ def test_a_stuck_bit_in_each_other_memory(virtual, monkeypatch, memory, word, bi
 
 
 @pytest.mark.parametrize("config", [preset(), preset("paper"), preset(object_px=5, stamp_bits=7)])
-def test_the_probes_show_every_bit_of_a_neuron(config):
-    probes = list(covering(list(islice(random_probes(config, spikes=5, seed=0), 200))))
-    for stuck in (stuck for stuck in stuck_bits(config) if stuck.field in STORED):
-        assert any(probe.firings(stuck) != (True, False) for probe in probes), stuck
+def test_the_probes_show_every_bit_of_a_neuron_and_of_a_product(config):
+    """But for those that change no result: a product's top bit is always low, and rounding drops a lone one's lowest."""
+    probes, top = [*probes_for(config, STORED), *probes_for(config, PRODUCTS)], config.state_bits + 9
+    faults = [stuck for stuck in stuck_bits(config) if stuck.field in STORED + PRODUCTS]
+    unseen = {stuck for stuck in faults if all(probe.peak(stuck) == probe.peak() for probe in probes)}
+    dropped = {("fade × current", bit, level) for bit in (*range(8), top) for level in (0, 1)}
+    assert unseen == dropped | {(product, top, 0) for product in PRODUCTS}
 
 
 def sensor_finding(cable, seconds=0.06):

@@ -1,22 +1,23 @@
 """From the words that differ to the part that is at fault."""
 
-from itertools import islice
+from bisect import bisect_left
+from itertools import chain, islice
 
 from snn_rpn.board.selftest.bench import Bench, Outcome
-from snn_rpn.board.selftest.probes import STORED, Stuck, random_probes, stuck_bits
+from snn_rpn.board.selftest.probes import PRODUCTS, STORED, Probe, Stuck, probes_for, stuck_bits
 from snn_rpn.board.selftest.trials import COUNTS, MULTIPLIERS, NEURONS, Stage, probe_trials, transparent
 from snn_rpn.board.session import Frame
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.geometry import Place
 from snn_rpn_model.spec.words import OutputDecoder, record_words
 
-NAMING_PROBES = 24
+PRODUCT_PROBES = 2  # that help to name a fault, beside those for the memory
 Records = dict[tuple[int, Place], list[int]]  # the counts, by frame and neuron
 
 
 def cause_of(bench: Bench, stage: Stage, outcome: Outcome) -> str:
     if bench.sends_boxes:  # which tell of no single neuron
-        return f"{stage.part}, or the soft-core, is faulty"
+        return f"the soft-core or {stage.part} is faulty"
     config = bench.config
     sent, due = _records(config, outcome.frames), _records(config, outcome.expected)
     misfired = {place for _, place in sent.keys() ^ due.keys()}
@@ -24,21 +25,18 @@ def cause_of(bench: Bench, stage: Stage, outcome: Outcome) -> str:
     if stage not in (NEURONS, MULTIPLIERS, COUNTS) or not misfired | miscounted:
         return f"{stage.part} is faulty{_where(config, misfired | miscounted)}"
     if not misfired:
-        marks = " or of the neurons' marks" * config.adapts  # a mark holds what is taken off the counts
-        return f"{COUNTS.part}{marks} is faulty{_where(config, miscounted)}"
+        allowances = ", or of what the background takes off them," * config.adapts
+        return f"{COUNTS.part}{allowances} is faulty{_where(config, miscounted)}"
 
     place = min(misfired)
     if not (place[0] < config.x.neurons and place[1] < config.y.neurons):
         return "the core's logic is faulty, as it names a neuron that it does not have"
     where = _where(config, misfired)
-    if stuck := _stuck_bit(bench, place):
-        return f"{_describe(stuck)}{where}"
-    is_local = stage is NEURONS and len(misfired) == 1
-    return (
-        f"the neurons' memory is faulty{where}"
-        if is_local
-        else f"a multiplier, or a word of its table, is wrong{where}"
-    )
+    if len(explaining := _stuck_bits(bench, place)) == 1:
+        return f"{_describe(explaining[0])}{where}"
+    if stage is NEURONS and len(misfired) == 1:  # a multiplier serves many
+        return f"the neurons' memory is faulty{where}"
+    return f"a multiplier is wrong, or else its table or the neurons' memory{where}"
 
 
 def _records(config: Config, frames: list[Frame]) -> Records:
@@ -58,23 +56,24 @@ def _where(config: Config, places: set[Place]) -> str:
     return f", at {first}" if len(places) == 1 else f", at {len(places):,} neurons, such as {first}"
 
 
-def _stuck_bit(bench: Bench, place: Place) -> Stuck | None:
-    """Probes one neuron, and finds the bit that would explain every answer."""
-    probes = list(islice(random_probes(transparent(bench.config), spikes=5, seed=2), NAMING_PROBES))
-    answers = [
-        tuple(
-            _is_reported(bench.config, bench.run(trial), place) for trial in probe_trials(probe, place[:1], place[1:])
-        )
-        for probe in probes
-    ]
-    if answers == [probe.firings() for probe in probes]:
-        return None
-    explaining = (stuck for stuck in stuck_bits(bench.config) if [p.firings(stuck) for p in probes] == answers)
-    return next(explaining, None)
+def _stuck_bits(bench: Bench, place: Place) -> list[Stuck]:
+    """Measures one neuron's potential after a few probes, and finds the bits that would explain them all."""
+    config = transparent(bench.config)
+    probes = list(chain(probes_for(config, STORED), islice(probes_for(config, PRODUCTS), PRODUCT_PROBES)))
+    peaks = [_measure_peak(bench, probe, place) for probe in probes]
+    if peaks == [probe.peak() for probe in probes]:
+        return []
+    return [stuck for stuck in stuck_bits(config) if [probe.peak(stuck) for probe in probes] == peaks]
 
 
-def _is_reported(config: Config, outcome: Outcome, place: Place) -> bool:
-    return any(fired == place for _, fired in _records(config, outcome.frames))
+def _measure_peak(bench: Bench, probe: Probe, place: Place) -> int:
+    trial, _ = probe_trials(probe, place[:1], place[1:])
+
+    def is_silent(threshold: int) -> bool:
+        outcome = bench.run(trial._replace(config=probe.at_threshold(threshold)))
+        return all(fired != place for _, fired in _records(bench.config, outcome.frames))
+
+    return bisect_left(range(1, bench.config.state_max + 1), True, key=is_silent)
 
 
 def _describe(stuck: Stuck) -> str:
@@ -82,5 +81,7 @@ def _describe(stuck: Stuck) -> str:
         return f"a bit of the memory of the neurons' marks is stuck at {stuck.level}"
     if stuck.field == "allowance":
         return f"a bit of the memory of thresholds is stuck at {stuck.level}"
+    if stuck.field in PRODUCTS:
+        return f"a multiplier is wrong: bit {stuck.bit} of the product {stuck.field} is stuck at {stuck.level}"
     owner = "the neurons' memory" if stuck.field in STORED else "the multipliers' table of coefficients"
     return f"a bit of {owner} is stuck at {stuck.level}: bit {stuck.bit} of the {stuck.field}"

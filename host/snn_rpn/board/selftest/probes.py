@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from snn_rpn_model.plain.rounding import rounded
 from snn_rpn_model.spec.background import STORED_THRESHOLD_BITS, THRESHOLD_SHIFT, level_shift
@@ -17,10 +18,13 @@ from snn_rpn_model.spec.config import FRACTION_BITS, Config
 from snn_rpn_model.spec.tables import COEFFICIENT_BITS, Decay, decay_table
 
 STORED = ("potential", "current", "stamp")  # in a neuron's word of memory
+PRODUCTS = ("leak × potential", "charge × current", "fade × current")
+SPIKES = 5
+CANDIDATE_TRAINS, CANDIDATE_WEIGHTS = 12, 2048
 
 
 class Stuck(NamedTuple):
-    """One bit of a neuron's word, of its coefficients or allowance, or the mark that says that it fired."""
+    """One bit of a neuron's word, of a coefficient, a product or its allowance, or the mark that says that it fired."""
 
     field: str
     bit: int
@@ -30,10 +34,11 @@ class Stuck(NamedTuple):
 def stuck_bits(config: Config) -> list[Stuck]:
     widths = {"potential": config.state_bits, "current": config.state_bits, "stamp": config.stamp_bits, "mark": 1}
     widths |= dict.fromkeys(Decay._fields, COEFFICIENT_BITS) | {"allowance": STORED_THRESHOLD_BITS * config.adapts}
+    widths |= dict.fromkeys(PRODUCTS, config.state_bits + COEFFICIENT_BITS)
     return [Stuck(field, bit, level) for field, width in widths.items() for bit in range(width) for level in (0, 1)]
 
 
-def _read(stuck: Stuck | None, field: str, value: int) -> int:
+def _read(stuck: Stuck | None, field: str, value: Any) -> Any:
     return value & ~(1 << stuck.bit) | stuck.level << stuck.bit if stuck and stuck.field == field else value
 
 
@@ -43,61 +48,61 @@ class Probe:
     ticks: list[int]  # of the spikes that a neuron gets, from 0
 
     @cached_property
-    def edges(self) -> tuple[Config, Config]:
+    def edges(self) -> list[Config]:
         """With the highest threshold that a sound neuron reaches, and with the lowest that it does not."""
-        reached, missed = (replace(self.config, threshold=(self._peak + more) / 2**FRACTION_BITS) for more in (0, 1))
-        return reached, missed
+        peak = int(self.peak())
+        return [self.at_threshold(peak), self.at_threshold(peak + 1)]
 
-    def firings(self, stuck: Stuck | None = None) -> tuple[bool, ...]:
-        """Whether the neuron is reported, at each of `edges`."""
-        allowance = _read(stuck, "allowance", 0) << THRESHOLD_SHIFT + level_shift(self.config)
-        peak = self._highest_potential(stuck)
-        return tuple(bool(_read(stuck, "mark", peak >= max(self._peak + more, allowance))) for more in (0, 1))
+    def at_threshold(self, code: int) -> Config:
+        return replace(self.config, threshold=code / 2**FRACTION_BITS)
 
-    @property
-    def has_edges(self) -> bool:
-        return 0 < self._peak < self.config.state_max
-
-    @cached_property
-    def _peak(self) -> int:
-        return self._highest_potential(None)
+    def peak(self, stuck: Stuck | None = None, weight: NDArray | None = None) -> Any:
+        """The highest threshold at which the neuron is reported, or 0; for each `weight`, if they are given."""
+        config, full = self.config, self.config.state_max
+        added = config.weight_code if weight is None else weight
+        ages = [(now - _read(stuck, "stamp", then)) % 2**config.stamp_bits for then, now in pairwise(self.ticks)]
+        potential = current = peak = 0 * added
+        for age in (config.horizon_ticks, *ages):
+            is_awake = age < config.horizon_ticks
+            entry = self._decay[age * is_awake]
+            leak, charge, fade = (_read(stuck, field, code) for field, code in entry._asdict().items())
+            potential = _read(stuck, "potential", potential) * is_awake
+            current = _read(stuck, "current", current) * is_awake
+            products = (leak * potential, charge * current, fade * current)
+            left, gained, faded = (_read(stuck, *product) for product in zip(PRODUCTS, products, strict=True))
+            potential = np.minimum(rounded(left + gained) & 2 * full + 1, full)
+            current = np.minimum((rounded(faded) & full) + added, full)
+            peak = np.maximum(peak, potential)
+        if stuck and stuck.field == "mark":
+            return stuck.level * full
+        return peak * (peak >= _read(stuck, "allowance", 0) << THRESHOLD_SHIFT + level_shift(config))
 
     @cached_property
     def _decay(self) -> list[Decay]:
         return decay_table(self.config)
 
-    def _highest_potential(self, stuck: Stuck | None) -> int:
-        config, potential, peak = self.config, 0, 0
-        current = config.weight_code
-        for stamp, now in pairwise(self.ticks):
-            age = (now - _read(stuck, "stamp", stamp)) % 2**config.stamp_bits
-            entry = self._decay[age] if age < config.horizon_ticks else Decay(0, 0, 0)
-            leak, charge, fade = (_read(stuck, field, code) for field, code in entry._asdict().items())
-            potential, current = _read(stuck, "potential", potential), _read(stuck, "current", current)
-            potential = min(rounded(leak * potential + charge * current), config.state_max)
-            current = min(rounded(fade * current) % 2**config.state_bits + config.weight_code, config.state_max)
-            peak = max(peak, potential)
-        return peak
 
+def probes_for(config: Config, fields: tuple[str, ...]) -> Iterator[Probe]:
+    """A few that between them show each stuck bit of these fields, as far as any of many random ones does.
 
-def random_probes(config: Config, spikes: int, seed: int) -> Iterator[Probe]:
-    """Without end. Slow neurons keep an early error until the last spike."""
-    rng, horizon_ms = np.random.default_rng(seed), config.horizon_ticks * config.tick_us / 1000
-    while True:
-        tau_m_ms, tau_g_ms = rng.uniform(0.2, 1, 2) * horizon_ms
-        weight = rng.uniform(0.05, 0.8) * config.state_max / 2**FRACTION_BITS
-        gaps = rng.integers(1, config.horizon_ticks * 5 // 8, spikes - 1)
-        settings = replace(config, tau_m_ms=tau_m_ms, tau_g_ms=tau_g_ms, weight=weight)
-        probe = Probe(settings, [0, *np.cumsum(gaps).tolist()])
-        if probe.has_edges:
-            yield probe
-
-
-def covering(candidates: list[Probe]) -> Iterator[Probe]:
-    """A few of them that between them show each stuck bit of a neuron's word, as far as any does."""
-    faults = [stuck for stuck in stuck_bits(candidates[0].config) if stuck.field in STORED]
-    shown = [{stuck for stuck in faults if probe.firings(stuck) != probe.firings()} for probe in candidates]
-    while any(shown):
-        best = max(shown, key=len)
-        yield candidates[shown.index(best)]
-        shown = [others - best for others in shown]
+    A product's low bits show only where a rounding is about to tip, so most of the candidates differ just in weight.
+    """
+    rng, horizon_ms = np.random.default_rng(0), config.horizon_ticks * config.tick_us / 1000
+    weights = rng.integers(1, config.state_max, CANDIDATE_WEIGHTS)
+    faults, trains, columns = [stuck for stuck in stuck_bits(config) if stuck.field in fields], [], []
+    for number in range(CANDIDATE_TRAINS):
+        tau_m_ms, tau_g_ms = rng.uniform(0.2, 1, 2) * horizon_ms  # slow neurons keep an early error to the last spike
+        gaps = rng.integers(1, config.horizon_ticks * 5 // 8, SPIKES - 1)
+        if number % 2:
+            gaps[-1] = 1  # so that a high potential meets a coefficient near 1
+        train = Probe(replace(config, tau_m_ms=tau_m_ms, tau_g_ms=tau_g_ms), [0, *np.cumsum(gaps).tolist()])
+        sound = train.peak(None, weights)
+        has_edges = (sound > 0) & (sound < config.state_max)
+        trains.append(train)
+        columns.append([has_edges & (train.peak(stuck, weights) != sound) for stuck in faults])
+    shown = np.hstack(columns)  # by fault and candidate
+    while shown.any():
+        best = int(shown.sum(axis=0).argmax())
+        train, weight = trains[best // len(weights)], weights[best % len(weights)] / 2**FRACTION_BITS
+        yield Probe(replace(train.config, weight=weight), train.ticks)
+        shown = shown[~shown[:, best]]

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from snn_rpn.board.selftest.probes import Probe, covering, random_probes
+from snn_rpn.board.selftest.probes import PRODUCTS, STORED, Probe, probes_for
 from snn_rpn_model.spec.config import FRACTION_BITS, Config
 from snn_rpn_model.spec.formats import EVENT, Events
 from snn_rpn_model.spec.geometry import Axis
@@ -78,14 +77,14 @@ def probe_trials(probe: Probe, columns: Sequence[int] | None = None, rows: Seque
 
 def _neurons(config: Config) -> Iterator[Trial]:
     """Each bit of each neuron's word is stored high and low, and decides whether that neuron fires."""
-    for probe in covering(list(islice(random_probes(transparent(config), spikes=5, seed=0), 200))):
+    for probe in probes_for(transparent(config), STORED):
         yield from probe_trials(probe)
 
 
 def _multipliers(config: Config) -> Iterator[Trial]:
-    """Long probes of a neuron of each engine, then spikes at every age that the table of coefficients has."""
+    """Each bit of each product decides whether a neuron of its engine fires. Then spikes come at every age."""
     corner = [range(min(axis.neurons, 2)) for axis in (config.x, config.y)]
-    for probe in islice(random_probes(transparent(config), spikes=12, seed=1), 6):
+    for probe in probes_for(transparent(config), PRODUCTS):
         yield from probe_trials(probe, *corner)
     rng, horizon_ms, full = np.random.default_rng(1), _horizon_ms(config), config.state_max / 2**FRACTION_BITS
     x, y = _own_pixels(config.x)[:8], _own_pixels(config.y)[:8]
@@ -150,11 +149,13 @@ def _background(config: Config) -> Iterator[Trial]:
         lamps = rng.permutation(len(x))[: max(len(x) // 16, min(math.ceil(len(x) / 3), 64))]
         spikes = (np.linspace(2, full_spikes, len(lamps)) * horizons).astype(int)
         shares = np.concatenate([(np.arange(count) + rng.random(count)) / count for count in spikes])
-        ticks, lamps = (shares * horizons * config.horizon_ticks).astype(int), np.repeat(lamps, spikes)
-        events = _events(config, ticks, x[lamps], y[lamps])
+        flashes = np.add.outer([19.5, 23.5], np.arange(full_spikes // 2) / 32).ravel()  # which fire a learnt lamp
+        times = np.concatenate([shares * horizons, np.tile(flashes, len(lamps))])
+        lamps = np.concatenate([np.repeat(lamps, spikes), np.repeat(lamps, len(flashes))])
+        events = _events(config, (times * config.horizon_ticks).astype(int), x[lamps], y[lamps])
         settings = replace(transparent(config), tau_m_ms=horizon_ms / 16, tau_g_ms=horizon_ms, deviations=0.01)
         settings = replace(settings, weight=config.state_max / 2**FRACTION_BITS / full_spikes, threshold=1)
-        for frame_horizons, learn_horizons in ((0.5, 15), (12, 2)):
+        for frame_horizons, learn_horizons in ((0.5, 15), (20, 2)):
             frame_ms, learn_ms = _frame_ms(frame_horizons * horizon_ms), min(learn_horizons * horizon_ms, 2000)
             yield Trial(replace(settings, frame_ms=frame_ms, learn_ms=learn_ms), events, learns=True)
 
@@ -179,5 +180,5 @@ STAGES = (
     COUNTS,
     Stage("pixels", "the pixels' memory", _pixels),
     Stage("background", "a memory of the background", _background),
-    Stage("scene", "the core's logic", _scene),
+    Stage("scene", "a word of a table, of the marks or of the background, or else the core's logic,", _scene),
 )
