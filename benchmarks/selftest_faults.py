@@ -94,7 +94,12 @@ def plant(model: BoardModel, each: int, seed: int, only: str) -> None:
 def main(name: str, faults: int, seed: int, only: str, choice) -> None:
     board = catalogue.load(name)
     config = choice.config(**board.parameters)
-    model = virtual_model(config, core=make_core(config, fabric=board.family.fabric), **board.buffers)
+    model = virtual_model(
+        config,
+        core=make_core(config, fabric=board.family.fabric),
+        guards_time=board.family.fabric.fast_clock,
+        **board.buffers,
+    )
     plant(model, faults, seed, only) if faults else reach(model)
 
 

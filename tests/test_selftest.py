@@ -90,7 +90,7 @@ def test_a_stuck_bit_in_each_other_memory(virtual, monkeypatch, memory, word, bi
 
 @pytest.mark.parametrize("config", [preset(), preset("paper"), preset(object_px=5, stamp_bits=7)])
 def test_the_probes_show_every_bit_of_a_neuron_and_of_a_product(config):
-    """But for those that change no result: a product's top bit is always low, and rounding drops a lone one's lowest."""
+    """Some change no result: a product's top bit is always low, and rounding drops a lone product's lowest."""
     probes, top = [*probes_for(config, STORED), *probes_for(config, PRODUCTS)], config.state_bits + 9
     faults = [stuck for stuck in stuck_bits(config) if stuck.field in STORED + PRODUCTS]
     unseen = {stuck for stuck in faults if all(probe.peak(stuck) == probe.peak() for probe in probes)}
