@@ -70,7 +70,7 @@ def test_a_broken_virtual_board_fails_with_the_cause(fault, cause, monkeypatch):
     [
         ("outbox", 9, 20, 1, "link", "a buffer of the link"),
         ("inbox", 700, 2, 0, "link", "a buffer of the link"),
-        ("counts", 17, 33, 0, "counts", "spike counts .* at the neuron in column 1 and row 1"),
+        ("counts", 17, 33, 0, "counts", "spike counts, .* at the neuron in column 1 and row 1"),
         ("pixels", 215, 31, 0, "pixels", "pixels' memory .* at the neuron in column 15 and row 11"),
         ("pixels", 0, 0, 1, "pixels", "pixels' memory .* at the neuron in column 0 and row 0"),
         ("habits2", None, 15, 0, "background", "a memory of the background"),

@@ -9,9 +9,17 @@ from snn_rpn.board.selftest.trials import COUNTS, MULTIPLIERS, NEURONS, Stage, p
 from snn_rpn.board.session import Frame
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.geometry import Place
+from snn_rpn_model.spec.tables import Decay
 from snn_rpn_model.spec.words import OutputDecoder, record_words
 
 PRODUCT_PROBES = 2  # that help to name a fault, beside those for the memory
+OWNERS = {  # of each field that can be `Stuck`
+    **dict.fromkeys(STORED, "the neurons' memory"),
+    **dict.fromkeys(Decay._fields, "the multipliers' table of coefficients"),
+    **dict.fromkeys(PRODUCTS, "a multiplier"),
+    "mark": "the memory of the neurons' marks",
+    "allowance": "the background's table",
+}
 Records = dict[tuple[int, Place], list[int]]  # the counts, by frame and neuron
 
 
@@ -32,8 +40,11 @@ def cause_of(bench: Bench, stage: Stage, outcome: Outcome) -> str:
     if not (place[0] < config.x.neurons and place[1] < config.y.neurons):
         return "the core's logic is faulty, as it names a neuron that it does not have"
     where = _where(config, misfired)
-    if len(explaining := _stuck_bits(bench, place)) == 1:
+    explaining = _stuck_bits(bench, place)
+    if len(explaining) == 1:
         return f"{_describe(explaining[0])}{where}"
+    if explaining:
+        return f"{' or '.join(dict.fromkeys(OWNERS[stuck.field] for stuck in explaining))} is faulty{where}"
     if stage is NEURONS and len(misfired) == 1:  # a multiplier serves many
         return f"the neurons' memory is faulty{where}"
     return f"a multiplier is wrong, or else its table or the neurons' memory{where}"
@@ -77,11 +88,6 @@ def _measure_peak(bench: Bench, probe: Probe, place: Place) -> int:
 
 
 def _describe(stuck: Stuck) -> str:
-    if stuck.field == "mark":
-        return f"a bit of the memory of the neurons' marks is stuck at {stuck.level}"
-    if stuck.field == "allowance":
-        return f"a bit of the memory of thresholds is stuck at {stuck.level}"
     if stuck.field in PRODUCTS:
         return f"a multiplier is wrong: bit {stuck.bit} of the product {stuck.field} is stuck at {stuck.level}"
-    owner = "the neurons' memory" if stuck.field in STORED else "the multipliers' table of coefficients"
-    return f"a bit of {owner} is stuck at {stuck.level}: bit {stuck.bit} of the {stuck.field}"
+    return f"a bit of {OWNERS[stuck.field]} is stuck at {stuck.level}: bit {stuck.bit} of the {stuck.field}"
