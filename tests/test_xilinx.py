@@ -7,7 +7,7 @@ import pytest
 
 from snn_rpn import UserError
 from snn_rpn_boards import catalogue
-from snn_rpn_boards.xc7 import OpenXc7, Xc7, fasm, open_flow, toolbox, vivado
+from snn_rpn_boards.xc7 import OpenXc7, Xc7, fasm, hold, open_flow, toolbox, vivado
 from snn_rpn_boards.xc7.fasm import Bit
 from test_build import cli, fake_program
 
@@ -75,6 +75,17 @@ def test_a_bitstream_is_read_back_and_a_bit_that_is_lost_is_noticed(tools, tmp_p
     open_flow.pack(tools, bits, "xc7a35tcsg324-1", tmp_path)
     with pytest.raises(UserError, match=r"bits of top\.bit are not as they were assembled"):
         open_flow.pack(tools, bits | {Bit(0x7F, 0)}, "xc7a35tcsg324-1", tmp_path)  # a frame that the chip lacks
+
+
+def test_only_a_register_that_feeds_a_ram_its_data_is_delayed(tmp_path):
+    pins = {port: ["0"] for port in hold.DATA_PORTS} | {"DIADI": [2, 3, 2], "ADDRARDADDR": [2]}
+    cells = {"flop": {"type": "FDRE", "connections": {"Q": [2]}}, "ram": {"type": "RAMB18E1", "connections": pins}}
+    netlist = tmp_path / "top.json"
+    netlist.write_text(json.dumps({"modules": {"top": {"cells": cells, "netnames": {"all": {"bits": [2, 3, "0"]}}}}}))
+    assert hold.delay_ram_data(netlist) == 1
+    _, ram, lut = json.loads(netlist.read_text())["modules"]["top"]["cells"].values()
+    assert ram["connections"] == pins | {"DIADI": [4, 3, 4]}
+    assert (lut["parameters"], lut["connections"]) == ({"INIT": "10"}, {"I0": [2], "O": [4]})
 
 
 def test_vivado_is_preferred_and_an_option_chooses(no_tools, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from snn_rpn_boards.nextpnr import try_seeds
 from snn_rpn_boards.tools import ToolError, progress, versions
 from snn_rpn_boards.xc7 import fasm
 from snn_rpn_boards.xc7.cells import resources_used
+from snn_rpn_boards.xc7.hold import delay_ram_data
 from snn_rpn_boards.xc7.toolbox import NEXTPNR, Toolbox
 from snn_rpn_boards.yosys import synthesise
 
@@ -42,6 +43,7 @@ def implement(
     device = platform.device.removesuffix("i")  # the industrial grade is the same die
     part = f"{device}{platform.package}-1"
     used = resources_used(synthesise_plainly(folder, "write_json top.json"))
+    used["luts"] += delay_ram_data(folder / "top.json")
     refuse_overflow(used, available)  # nextpnr would allow a 35T all of its die, which is a 50T's
 
     _write_pins(platform, folder / "pins.xdc")
