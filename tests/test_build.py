@@ -122,7 +122,7 @@ def test_a_design_that_is_too_slow_or_too_large_fails(tmp_path, verilog, message
         (["ulx3s", "--tools", "vivado"], "only for Xilinx boards"),
         (["arty-a7", "--tools", "open"], "`snn-rpn fetch xilinx` gets them"),
         (["arty-a7", "--program"], "--program needs a bitstream, but Vivado is not on the PATH"),
-        (["arty-a7", "--sensor", "1280x720"], "its memory fits with --device 100T or --sensor 640x360"),
+        (["arty-a7", "--sensor", "1280x720"], "its memory fits with --device 100T or --bin 2"),
     ],
 )
 def test_an_impossible_build_is_refused_before_the_tools_run(tmp_path, monkeypatch, arguments, message):

@@ -40,7 +40,7 @@ def _for_memory(design: Design, fault: TooLarge, enough: list[str]) -> str:
     def fits(other: Design) -> bool:
         return other.memory_fits(design.device) and needs(other) <= design.resources[resource]
 
-    for steps in (_larger_windows(design), _smaller_sensors(design), *([trim] for trim in _trims(design, resource))):
+    for steps in (_larger_windows(design), _coarser_pixels(design), *([trim] for trim in _trims(design, resource))):
         saving = None
         for options, other in steps:
             if fits(other):
@@ -82,10 +82,9 @@ def _larger_windows(design: Design) -> Iterator[Remedy]:
             )
 
 
-def _smaller_sensors(design: Design) -> Iterator[Remedy]:
-    for zoom in ZOOMS if design.config.view.is_whole else ():
-        size = {side: int(getattr(design.config, side) / zoom) for side in ("width", "height")}
-        yield from _if_legal(design, f"--sensor {size['width']}x{size['height']}", Config, asdict(design.config) | size)
+def _coarser_pixels(design: Design) -> Iterator[Remedy]:
+    for binning in (design.config.binning * times for times in (2, 3, 4, 6, 8)):
+        yield from _if_legal(design, f"--bin {binning}", Config, asdict(design.config) | {"binning": binning})
 
 
 def _with(design: Design, **changes: int) -> Iterator[Remedy]:
