@@ -165,7 +165,8 @@ EXPORT uint64_t run(Board *board, const uint8_t *input, uint64_t count, uint64_t
         if (listening && !board->listening && sensor.phase == Sensor::IDLE)
             sensor.start_ns = now_ns, sensor.next = sensor.events = 0, sensor.worst_lag_ns = 0;
         board->listening = listening;
-        bool acknowledged = !board->through_cable(ACKNOWLEDGE_WIRE, top.p_aer__acknowledge.get<bool>());
+        // From its register, since an output shows an edge only at the next `eval`, which would slow the handshake.
+        bool acknowledged = !board->through_cable(ACKNOWLEDGE_WIRE, top.p_aer__receiver_2e_acknowledge.get<bool>());
         sensor.step(now_ns, now_ns + board->clock_ns, acknowledged, listening);
         int byte = board->uart.sample(board->clocks, top.p_tx.get<bool>());
         if (byte >= 0) output[length++] = byte;
