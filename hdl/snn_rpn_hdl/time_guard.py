@@ -283,10 +283,11 @@ class TimeGuard(wiring.Component):
 
         gives, nudged = takes | (leaves & ~judge.holding), Signal()
         m.d.sync += [output.valid.eq(gives | judge.bridges | judge.nudges), nudged.eq(judge.nudges)]
+        offered = layout(Mux(judge.holding, room.o.payload, word))
+        with m.If(Mux(judge.holding, room.o.valid, leaves)):  # `gives` comes too late for so many registers
+            m.d.sync += [given[name].eq(offered[name]) for name in layout.members if name != "t"]
         with m.If(gives):
-            m.d.sync += given.eq(Mux(judge.holding, room.o.payload, word))
-            with m.If(~judge.holding & judge.flushes):
-                m.d.sync += given.t.eq(0)
+            m.d.sync += given.t.eq(Mux(~judge.holding & judge.flushes, 0, offered.t))
         with m.If(judge.bridges):
             m.d.sync += [given.kind.eq(Kind.TIME), given.t.eq(0)]
         m.d.comb += [getattr(output.payload, name).eq(getattr(given, name)) for name in layout.members]
