@@ -96,6 +96,8 @@ VECTORS, VIEW = "core/large-vectors", "view/vectors"
 # fmt: off
 FAULTS = [Fault(*row) for row in (
     ("border off by one", "Timebase.incoming_inside", boundary("i.payload.x"), TIMEBASE),
+    ("only 11 bits of y checked", "Timebase.incoming_inside", reads("i.payload.y", lambda y: y[:11]), TIMEBASE),
+    ("top bit ignored", "Convolution.fires", reads("bank.present.potential", lambda bits: bits[:-1]), ONE_ENGINE),
     ("origin ignored", "Timebase.incoming.t", reads("origin_us", 0), TIMEBASE),
     ("frame edge late", "Timebase.frame_due", reads("frame_end", plus(1)), TIMEBASE),
     ("frame compare does not wrap", "Timebase.frame_due", result_of("-", lambda lead: lead >> 1), TIMEBASE),

@@ -34,6 +34,8 @@ def owner(corner):
 
 @pytest.mark.parametrize("bench", BENCHES)
 def test_bench_passes_and_reaches_its_corner_cases(bench, simulator, tmp_path):
+    if bench == "axi" and simulator != "cxxrtl":
+        pytest.skip("the tests of export run it there, on the exported Verilog")
     missed = {corner for corner in CORNERS if owner(corner) == bench}
     for case in (case for case in runner.cases() if case.bench == bench):
         outcome = runner.run(case, simulator, tmp_path / case.name)

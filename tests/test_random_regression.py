@@ -60,7 +60,9 @@ def test_a_mismatch_names_its_seed_and_item_and_leaves_waves(tmp_path, monkeypat
         result = CliRunner().invoke(main, arguments)
     assert result.exit_code == 1
     assert f"FAIL  seed {CHEAP_SEED}: width=" in result.stdout
-    clock = re.search(r"clock (\d+): item 0 of frame \d+ is column \d+, row \d+.* but the model gives", result.stdout)
+    clock = re.search(
+        r"clock (\d+): in frame \d+, on clock \d+, item 0 .*is column \d+, row \d+.* the model gives", result.stdout
+    )
     waves = (tmp_path / f"random/{CHEAP_SEED}.vcd").read_text()
     assert "$scope module convolution" in waves
     assert re.findall(r"^#(\d+)", waves, re.MULTILINE)[-1] == str(int(clock[1]) - 1)

@@ -7,10 +7,15 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+from amaranth import ClockDomain, Module
+from amaranth.build import Platform
+from amaranth.lib import wiring
 from cocotb.clock import Clock
+from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, RisingEdge
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
+from snn_rpn_hdl.axi.wrapper import AxiWrapper
 from snn_rpn_model.spec.axi import AXI_REGISTERS, INPUT_FORMATS, InputPort, status_mask
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import REGISTERS, register_writes
@@ -23,6 +28,30 @@ from snn_rpn_sim.vectors import Vectors, make_vectors
 CLOCK_STEPS = 2
 _ALL_REGISTERS = REGISTERS | AXI_REGISTERS | SOFTCORE_REGISTERS | VIEW_REGISTERS
 ADDRESSES = {name: 4 * register.address for name, register in _ALL_REGISTERS.items()}
+
+
+class HeldOutputs(wiring.Component):
+    """A wrapper whose outputs change half a clock late. They are registers, so a driver sees the same.
+
+    At a rising edge CXXRTL shows cocotb the values after it, and cocotbext-axi needs those before.
+    """
+
+    def __init__(self, wrapper: AxiWrapper) -> None:
+        self._wrapper = wrapper
+        super().__init__(wrapper.signature)
+
+    def elaborate(self, platform: Platform | None) -> Module:
+        m = Module()
+        m.submodules.wrapper = self._wrapper
+        m.domains.falling = falling = ClockDomain(clk_edge="neg", reset_less=True, local=True)
+        m.d.comb += falling.clk.eq(self.aclk)
+        for name, member in self.signature.members.items():
+            outer, inner = getattr(self, name), getattr(self._wrapper, name)
+            if member.flow == wiring.In:
+                m.d.comb += inner.eq(outer)
+            else:
+                m.d.falling += outer.eq(inner)
+        return m
 
 
 class AxiTestbench(Testbench):
@@ -108,7 +137,13 @@ class AxiTestbench(Testbench):
             "every frame is empty, so the bench would prove little"
         )
         for packet in vectors.packets:
-            self.compare((await self.sink.recv()).tdata, packet)
+            words = (await self.sink.recv()).tdata
+            self.clocks = int(get_sim_time("step")) // CLOCK_STEPS
+            self.compare([self._named(words)], [self._named(packet)])
         await ClockCycles(self.dut.aclk, QUIET_CLOCKS)
         assert self.sink.empty() and self.sink.idle(), "there is more output than the model gives"
-        assert {name: await self.read(name) for name in vectors.registers} == vectors.registers
+        self.compare([{name: await self.read(name) for name in vectors.registers}], [vectors.registers])
+
+    @staticmethod
+    def _named(packet: list[int]) -> dict[str, int]:
+        return {f"word {place}": word for place, word in enumerate(packet[:-1])} | {"frame": packet[-1]}

@@ -32,7 +32,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "set_pace": (None, c_void_p, c_void_p, c_uint64),
     "reset": (c_int64, c_void_p, c_uint64),
     "transact": (c_uint32, c_void_p, c_uint32, c_bool, c_uint32),
-    "run": (c_int64, c_void_p, c_void_p, c_uint64, POINTER(c_uint64), c_void_p, c_int64, c_uint32, c_uint64),
+    "run": (c_int64, c_void_p, c_void_p, c_uint64, POINTER(c_uint64), c_void_p, c_void_p, c_int64, c_uint32, c_uint64),
 }
 
 
@@ -52,6 +52,7 @@ class Harness:
         self._simulation = self._library.start()
         neurons = config.x.neurons * config.y.neurons
         self._frame = np.empty(neurons * record_words(config) + 1, np.uint32)
+        self._arrivals, self._record_words = np.empty(len(self._frame), np.uint64), record_words(config)
         # Far more clocks than the longest honest wait: a gap with a scan, and a sweep of every row, on each tick.
         tick_clocks = 100 + 2 * neurons + config.height * (config.width // 16 + 2)
         self._patience = 8 * (config.width * config.height + config.horizon_ticks * tick_clocks) + 100_000
@@ -95,11 +96,24 @@ class Harness:
         quiet_clocks = QUIET_CLOCKS
         if masks is not None:
             words, quiet_clocks = np.column_stack([words.view(np.uint32).reshape(-1, 2), masks]), VECTOR_QUIET_CLOCKS
-        taken, output = c_uint64(0), (self._frame.ctypes.data, len(self._frame), quiet_clocks * drain, self._patience)
+        taken, output = (
+            c_uint64(0),
+            (
+                self._frame.ctypes.data,
+                self._arrivals.ctypes.data,
+                len(self._frame),
+                quiet_clocks * drain,
+                self._patience,
+            ),
+        )
         for stop in range(WORDS_PER_CALL, len(words) + WORDS_PER_CALL, WORDS_PER_CALL):
             arguments = (self._simulation, words.ctypes.data, min(stop, len(words)), taken, *output)
             while length := self._checked(self._library.run(*arguments)):
                 yield self._frame[:length]
+
+    def record_clocks(self, length: int) -> NDArray[np.uint64]:
+        """For the last frame, of so many words: the clock on which each record began, and then its number."""
+        return self._arrivals[: length : self._record_words]
 
     def close(self) -> None:
         self._library.stop(self._simulation)

@@ -89,7 +89,7 @@ EXPORT uint32_t transact(Simulation *sim, uint32_t address, bool write, uint32_t
 // Offers words until all are taken and the core has been quiet for `quiet_clocks`, or until it ends a frame.
 // Advances *taken, and returns the length of the frame that ended, or 0, or a fault.
 EXPORT int64_t run(Simulation *sim, const uint32_t *words, uint64_t count, uint64_t *taken, uint32_t *frame,
-                   int64_t room, uint32_t quiet_clocks, uint64_t patience) {
+                   uint64_t *arrivals, int64_t room, uint32_t quiet_clocks, uint64_t patience) {
     auto &top = sim->top;
     int64_t length = 0;
     uint64_t waited = 0, stalled_word = 0;
@@ -116,6 +116,7 @@ EXPORT int64_t run(Simulation *sim, const uint32_t *words, uint64_t count, uint6
         stalled = valid && !(pace & ACCEPTS), stalled_word = word;
         if (valid && !stalled) {
             if (length == room) return FRAME_TOO_LONG;
+            arrivals[length] = sim->cycles - 1;
             frame[length++] = uint32_t(word), waited = 0;
             if (word >> 32) return length;
         }

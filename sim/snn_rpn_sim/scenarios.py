@@ -128,12 +128,25 @@ def saturation(config: Config, random: Random) -> Scenario:
 
 
 @_scenario
+def top_bit_of_the_potential(config: Config, random: Random) -> Scenario:
+    """Potentials climb through their whole range, so one fires for its top bit while its other bits lie too low."""
+    most, pixels = _most(config), random.sample(_in_each_window(config), 4)
+    words = [Word(0, *pixel) for number, pixel in enumerate(pixels) for _ in range(5 + number)]
+    words += [Word(tick * config.tick_us, *pixel) for tick in range(1, 12, 2) for pixel in pixels]
+    changes = {"weight": most / 8, "threshold": most * 0.49, "tau_m_ms": 2 * config.tick_us / 1000}
+    changes["tau_g_ms"] = config.horizon_ticks * config.tick_us / 1000
+    return Scenario(replace(_lively(config, dead_time_ms=0, pixel_threshold=1), **changes), words)
+
+
+@_scenario
 def borders(config: Config, random: Random) -> Scenario:
     """Every row and column, along the edges; and coordinates just outside, or that would alias if cut short."""
     right, bottom = config.width - 1, config.height - 1
     edge = [(x, y) for x in range(config.width) for y in (0, bottom)]
     edge += [(x, y) for y in range(config.height) for x in (0, right)]
-    edge += [(right + 1, 0), (0, bottom + 1), (2 ** right.bit_length(), 1), (1, 2 ** bottom.bit_length())]
+    edge += [(right + 1, 0), (0, bottom + 1)]
+    edge += [(2**bit, 1) for bit in range(right.bit_length(), INPUT_FIELDS["x"])]
+    edge += [(1, 2**bit) for bit in range(bottom.bit_length(), INPUT_FIELDS["y"])]
     edge += [(2 ** INPUT_FIELDS["x"] - 1, 2 ** INPUT_FIELDS["y"] - 1)]
     words = [Word(tick * config.tick_us, *pixel) for tick in (0, 2, 6) for pixel in random.sample(edge, len(edge))]
     # The dead time shows if the end of one row shares its state with the start of the next.

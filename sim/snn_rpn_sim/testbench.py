@@ -4,7 +4,7 @@ import json
 import os
 import random
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat, zip_longest
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from cocotb.triggers import Timer
 
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.registers import register_values
+from snn_rpn_sim.difference import first_difference
 
 SETUP_VARIABLE = "SNN_RPN_BENCH"
 COVERAGE_FILE = "covered.txt"
@@ -29,6 +30,7 @@ class Testbench:
         self.seed: int = setup["seed"]
         self.random = random.Random(f"{self.seed} {test}")
         self.clocks = 0
+        self.arrivals: dict[str, list[int]] = {}  # the clock of each item that the last `transfer` gave, by stream
         self._inputs: dict[str, int] = setup["inputs"]
         self._half_period = Timer(1, "step")
 
@@ -85,10 +87,12 @@ class Testbench:
             for end in ends:
                 end.drive()
             await self.settle()
-            moved = [end.sample() for end in ends]
+            moved = [end.sample(self.clocks) for end in ends]
             if any(moved):
                 last_progress = self.clocks
-            assert self.clocks - last_progress < STUCK_CLOCKS, f"stuck after {first.sent} items (seed {self.seed})"
+            assert self.clocks - last_progress < STUCK_CLOCKS, (
+                f"stuck from clock {last_progress}, after {first.sent} items (seed {self.seed})"
+            )
             if all(source.done for source in sources) and not any(sink.offered for sink in sinks):
                 quiet += bool(first.ready.value)
             else:
@@ -97,16 +101,20 @@ class Testbench:
             stops = any(sink.stalled for sink in sinks) if stop_refused is None else first.refused == stop_refused
             if stops and stop_after is not None and first.sent >= stop_after:
                 break
+        self.arrivals = {sink.name: sink.arrivals for sink in sinks}
         return {name: sink.items for name, sink in zip(outputs, sinks, strict=True)}
 
-    def compare(self, actual: Sequence[Any], expected: Sequence[Any]) -> None:
+    def compare(
+        self, actual: Sequence[Any], expected: Sequence[Any], fields: Sequence[str] = (), clocks: Sequence[int] = ()
+    ) -> None:
+        """Items are mappings, tuples with these `fields`, or plain values. `clocks` says when each of `actual` came."""
         assert expected, "the stimulus gives no output, so the bench would prove nothing"
-        for index, (ours, model) in enumerate(zip_longest(actual, expected, fillvalue="nothing")):
-            assert ours == model, f"item {index} is {ours}, but the model gives {model} (seed {self.seed})"
+        difference = first_difference(actual, expected, fields, clocks, self.clocks)
+        assert not difference, f"{difference} (seed {self.seed})"
 
     def compare_outputs(self, expected: dict[str, int], *names: str) -> None:
         """The ports of these names, such as counters."""
-        self.compare([(name, int(self.dut[name].value)) for name in names], [(name, expected[name]) for name in names])
+        self.compare([{name: int(self.dut[name].value) for name in names}], [{name: expected[name] for name in names}])
 
     def save_coverage(self) -> None:
         """Leaves the runner all that a `watched` design has seen so far."""
@@ -148,7 +156,7 @@ class _Source(_Port):
         if self._offering != self._valid:
             self.valid.value = self._valid = self._offering
 
-    def sample(self) -> bool:
+    def sample(self, clock: int) -> bool:
         moves = self._offering and bool(self.ready.value)
         self.refused = 0 if moves else (self.refused or 0) + 1 if self._offering else None
         if moves:
@@ -160,6 +168,7 @@ class _Sink(_Port):
     def __init__(self, dut: Any, name: str, pace: Iterator[bool]) -> None:
         super().__init__(dut, name, pace)
         self.items: list[int] = []
+        self.arrivals: list[int] = []
         self.offered = self.stalled = False
         self._ready: bool | None = None
         self._item = 0
@@ -168,11 +177,13 @@ class _Sink(_Port):
         if (ready := next(self.pace)) != self._ready:
             self.ready.value = self._ready = ready
 
-    def sample(self) -> bool:
+    def sample(self, clock: int) -> bool:
         self.offered = bool(self.valid.value)
         item = int(self.payload.value) if self.offered else 0
-        assert not self.stalled or (self.offered and item == self._item), f"{self.name} changed while it was stalled"
+        is_steady = self.offered and item == self._item
+        assert is_steady or not self.stalled, f"on clock {clock}, {self.name} changed while it was stalled"
         self._item, self.stalled = item, self.offered and not self._ready
         if self.offered and self._ready:
             self.items.append(item)
+            self.arrivals.append(clock)
         return self.offered and not self.stalled

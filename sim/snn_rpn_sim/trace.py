@@ -17,9 +17,11 @@ from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.formats import EVENT, Proposals
 from snn_rpn_model.spec.geometry import Axis, Place
 from snn_rpn_model.spec.registers import COUNTERS
-from snn_rpn_model.spec.words import VECTOR_PIXELS, Kind, OutputDecoder
+from snn_rpn_model.spec.words import VECTOR_PIXELS, Kind, OutputDecoder, record_words
 from snn_rpn_sim.masks import draw_masks, single_events
 from snn_rpn_sim.scenarios import Scenario, Word
+
+PIXEL_FIELDS, PROPOSAL_FIELDS = ("kind", "x", "y"), ("column", "row", "counts")
 
 
 def with_masks(scenario: Scenario, random: Random) -> tuple[list[int], Scenario]:
@@ -89,7 +91,7 @@ def pack(layout: data.Layout, **fields: Any) -> int:
 
 
 def pack_pixel(layout: data.Layout, item: tuple[Any, ...]) -> int:
-    return pack(layout, **dict(zip(("kind", "x", "y"), item, strict=False)))
+    return pack(layout, **dict(zip(PIXEL_FIELDS, item, strict=False)))
 
 
 def unpack_pixel(layout: data.Layout, bits: int) -> tuple[Any, ...]:
@@ -107,6 +109,34 @@ def unpack_frames(config: Config, words: list[int]) -> list[tuple[int, list[tupl
             start = stop
     assert start == len(words), "the last frame has no end"
     return frames
+
+
+def frame_items(frames: list[tuple[int, Any]]) -> list[dict[str, Any]]:
+    """Each record and each frame's end, with its fields named."""
+    return [
+        item
+        for number, proposals in frames
+        for item in (*(dict(zip(PROPOSAL_FIELDS, found, strict=True)) for found in proposals), {"frame": number})
+    ]
+
+
+def item_clocks(config: Config, words: list[int], clocks: list[int]) -> list[int]:
+    """The clock of the last word of each of `frame_items`."""
+    ends, words_so_far = [], 0
+    for word, clock in zip(words, clocks, strict=True):
+        words_so_far += 1
+        if OUTPUT_WORD.from_bits(word).last or words_so_far == record_words(config):
+            ends.append(clock)
+            words_so_far = 0
+    return ends
+
+
+def fields_of(value: Any, path: str = "") -> dict[str, Any]:
+    """The fields of a struct's constant, and of the structs within it."""
+    if not isinstance(value, data.Const) or not isinstance(value.shape(), data.StructLayout):
+        return {path: value}
+    parts = (fields_of(value[name], f"{path}.{name}".lstrip(".")) for name in value.shape().members)
+    return {name: field for part in parts for name, field in part.items()}
 
 
 def _listed(proposals: Proposals) -> list[tuple[int, int, list[int]]]:

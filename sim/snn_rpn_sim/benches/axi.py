@@ -1,4 +1,4 @@
-"""For an export, on Icarus or Verilator. CXXRTL shows cocotbext-axi the values after an edge, so there are no CASES."""
+"""The AXI wrapper under cocotbext-axi. The tests of `export` also run these on the exported Verilog."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,15 +7,25 @@ import cocotb
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, RisingEdge, gather
 
+from snn_rpn_hdl.axi.wrapper import AxiWrapper
+from snn_rpn_model.spec.axi import InputPort
+from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.registers import IDENTITY, REGISTERS, SETTINGS
 from snn_rpn_model.spec.softcore import SOFTCORE_IDENTITY, core_registers
 from snn_rpn_model.spec.time_guard import TIME_REGISTERS
 from snn_rpn_model.spec.words import Kind
-from snn_rpn_sim.axi_testbench import ADDRESSES, CLOCK_STEPS, AxiTestbench
+from snn_rpn_sim.axi_testbench import ADDRESSES, CLOCK_STEPS, AxiTestbench, HeldOutputs
 from snn_rpn_sim.scenarios import SCENARIOS, Scenario, Word
 from snn_rpn_sim.testbench import QUIET_CLOCKS, STUCK_CLOCKS
 from snn_rpn_sim.time_faults import HOUR_US, time_bits
 from snn_rpn_sim.vectors import answer, encode
+
+CASES = {
+    "evt21": (
+        preset(width=48, height=32, frame_ms=5),
+        lambda config: HeldOutputs(AxiWrapper(config, InputPort("evt21"))),
+    )
+}
 
 test = cocotb.test(timeout_time=STUCK_CLOCKS * CLOCK_STEPS, timeout_unit="step")
 

@@ -63,7 +63,10 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
             for kind, step in tokens
             if kind != Token.TICK
         ]
-        bench.compare(_by_spike(Banking(config), outputs["o"]), expected)
+        banking = Banking(config)
+        given = zip(map(banking.token.from_bits, outputs["o"]), bench.arrivals["o"], strict=True)
+        clocks = [clock for token, clock in given if token.first_turn or token.kind != Token.SPIKE]
+        bench.compare(_by_spike(banking, outputs["o"]), expected, ("cell", "fired"), clocks)
         bench.compare_outputs(trace.registers, "background", "saturated_frames")
 
 

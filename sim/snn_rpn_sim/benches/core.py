@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import partial
+from random import Random
 from typing import Any
 from unittest.mock import patch
 
@@ -10,14 +11,14 @@ from snn_rpn_hdl.fabric import COMPACT, LARGE
 from snn_rpn_hdl.tokens import INPUT_WORD
 from snn_rpn_model.spec.config import FRACTION_BITS
 from snn_rpn_model.spec.presets import preset
-from snn_rpn_model.spec.registers import COUNTERS, REGISTERS, SETTINGS, register_writes
+from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
 from snn_rpn_model.spec.tables import Decay, decay_table
 from snn_rpn_model.spec.words import VECTOR_PIXELS
 from snn_rpn_sim.blocks import LEAKY, ODD, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
-from snn_rpn_sim.scenarios import SCENARIOS
+from snn_rpn_sim.scenarios import SCENARIOS, Scenario
 from snn_rpn_sim.testbench import Testbench
-from snn_rpn_sim.trace import Trace, unpack_frames, with_masks
+from snn_rpn_sim.trace import Trace, frame_items, item_clocks, unpack_frames, with_masks
 
 CASES = {
     "default": (replace(preset("default"), width=64, height=33), watched(Core)),
@@ -41,24 +42,27 @@ async def read(bench: Testbench, name: str) -> int:
     return int(bench.dut.bus__read_data.value)
 
 
+def stimulus(scenario: Scenario, random: Random, lanes: int) -> tuple[list[int], Trace]:
+    """The input words, and what they mean. The time constants are not the build's, so the tables must be written."""
+    faster = {name: getattr(scenario.config, name) * 0.8 for name in ("tau_m_ms", "tau_g_ms", "pixel_tau_ms")}
+    scenario = replace(scenario, config=replace(scenario.config, **faster))
+    if lanes == 1:
+        return (trace := Trace(scenario)).input_words, trace
+    words, scenario = with_masks(scenario, random)
+    return words, Trace(scenario)
+
+
 async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
-    # Other time constants than the build's, so that the tables must be written.
-    faster = {name: getattr(trace.config, name) * 0.8 for name in ("tau_m_ms", "tau_g_ms", "pixel_tau_ms")}
-    trace = Trace(replace(trace.scenario, config=replace(trace.config, **faster)))
-    words = trace.input_words
-    if len(bench.dut.i__payload) > INPUT_WORD.size:
-        words, scenario = with_masks(trace.scenario, bench.random)
-        trace = Trace(scenario)
+    lanes = max(len(bench.dut.i__payload) - INPUT_WORD.size, 1)
+    words, trace = stimulus(trace.scenario, bench.random, lanes)
     await bench.write_registers(register_writes(trace.config, trace.scenario.origin_us))
     outputs = await bench.transfer({"i": words}, ragged=trace.scenario.ragged, **stop)
     if not stop:
         expected = [(step.closed_frame, step.proposals) for step in trace.steps if step.closed_frame]
         assert any(proposals for _, proposals in expected), "no neuron fires, so the bench would prove little"
-        bench.compare(unpack_frames(bench.config, outputs["o"]), expected)
-        names = [*(counter.name for counter in COUNTERS), "background"]
-        bench.compare(
-            [(name, await read(bench, name)) for name in names], [(name, trace.registers[name]) for name in names]
-        )
+        clocks = item_clocks(bench.config, outputs["o"], bench.arrivals["o"])
+        bench.compare(frame_items(unpack_frames(bench.config, outputs["o"])), frame_items(expected), clocks=clocks)
+        bench.compare([{name: await read(bench, name) for name in trace.registers}], [trace.registers])
 
 
 @cocotb.test()
@@ -67,11 +71,11 @@ async def registers_start_from_the_configuration_and_hold_what_is_written(dut: A
     await bench.reset()
     expected = {name: register.value(bench.config) for name, register in REGISTERS.items()}
     for register in SETTINGS:
-        bench.compare([(name, await read(bench, name)) for name in REGISTERS], list(expected.items()))
+        bench.compare([{name: await read(bench, name) for name in REGISTERS}], [expected])
         value = bench.random.getrandbits(32)
         await bench.write_registers([(register.address, value)])
         expected[register.name] = value % 2 ** register.bits(bench.config)
-    bench.compare([(name, await read(bench, name)) for name in REGISTERS], list(expected.items()))
+    bench.compare([{name: await read(bench, name) for name in REGISTERS}], [expected])
 
 
 @cocotb.test()

@@ -53,5 +53,5 @@ async def every_event_leaves_once_in_its_place(dut: Any, ragged: bool) -> None:
     outputs = await bench.transfer({"i": [pack(wide, **word) for word in words]}, ragged=ragged)
     expected = [item for word in words for item in (_aligned if aligns else _unpacked)(word)]
     actual = [{name: wide.from_bits(bits)[name] for name in wide.members} for bits in outputs["o"]]
-    bench.compare(actual, expected)
+    bench.compare(actual, expected, clocks=bench.arrivals["o"])
     assert ragged or bench.clocks < len(expected) + 60, "an item should take one clock"

@@ -40,5 +40,5 @@ async def counts_each_neurons_marked_neighbours(dut: Any) -> None:
         await bench.clock()
         dut.start.value = 0
         counts = [(x, y, sum(max(abs(x - column), abs(y - row)) == 1 for column, row in marked)) for x, y in layer]
-        bench.compare(await until_idle(), [item for item in counts if item[2]])
+        bench.compare(await until_idle(), [item for item in counts if item[2]], ("column", "row", "neighbours"))
     bench.save_coverage()

@@ -8,7 +8,7 @@ from snn_rpn_hdl.learner import HABIT, Learner
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.lighting import EPISODES, LAYER, Lighting, Visit
 from snn_rpn_sim.testbench import Testbench
-from snn_rpn_sim.trace import pack
+from snn_rpn_sim.trace import fields_of, pack
 
 CASES = {
     "fast": (LAYER, watched(lambda config: Learner(config, FAST.entry))),
@@ -42,7 +42,9 @@ async def learns_as_the_model_does(dut: Any, name: str) -> None:
     model = lighting.model
     await bench.reset(replace(lighting.config, threshold=1))  # the port of that name is not the setting
     for visits in lighting.ticks():
-        bench.compare(await _poll(bench, visits), [pack(HABIT, **asdict(model.habits[v.place])) for v in visits])
+        habits = [fields_of(HABIT.from_bits(bits)) for bits in await _poll(bench, visits)]
+        clocks = range(bench.clocks - len(habits), bench.clocks)
+        bench.compare(habits, [asdict(model.habits[visit.place]) for visit in visits], clocks=clocks)
         for _ in range(bench.random.choice([0, 0, 1, 2])):
             saturated_frames += model.end_frame()
             dut.frame_ends.value = 1

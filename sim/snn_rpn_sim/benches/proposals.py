@@ -7,7 +7,7 @@ from snn_rpn_hdl.tokens import Token, proposal_layout
 from snn_rpn_sim.blocks import QUICK_POLL, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
-from snn_rpn_sim.trace import Step, Trace, pack
+from snn_rpn_sim.trace import PROPOSAL_FIELDS, Step, Trace, pack
 
 CASES = {"trimmed": (replace(SMALL, **QUICK_POLL), watched(ProposalBuffer))}
 
@@ -32,7 +32,8 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
         actual = [
             "end" if p.ends_frame else (p.column, p.row, list(p.counts)) for p in map(layout.from_bits, outputs["o"])
         ]
-        bench.compare(actual, [item for step in trace.steps if step.closed_frame for item in (*step.proposals, "end")])
+        expected = [item for step in trace.steps if step.closed_frame for item in (*step.proposals, "end")]
+        bench.compare(actual, expected, PROPOSAL_FIELDS, bench.arrivals["o"])
         bench.compare_outputs(trace.registers, "restless_frames")
 
 

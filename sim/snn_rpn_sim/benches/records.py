@@ -7,7 +7,7 @@ from snn_rpn_hdl.record_writer import RecordWriter
 from snn_rpn_hdl.tokens import proposal_layout
 from snn_rpn_sim.blocks import SMALL
 from snn_rpn_sim.testbench import Testbench
-from snn_rpn_sim.trace import pack, unpack_frames
+from snn_rpn_sim.trace import frame_items, item_clocks, pack, unpack_frames
 
 CASES = {"three-words": (replace(SMALL, bin_px=1), RecordWriter)}
 
@@ -30,4 +30,5 @@ async def frames_of_any_length(dut: Any) -> None:
         inputs.append(pack(layout, ends_frame=1))
     await bench.reset()
     outputs = await bench.transfer({"i": inputs, "frames": numbers})
-    bench.compare(unpack_frames(config, outputs["o"]), frames)
+    clocks = item_clocks(config, outputs["o"], bench.arrivals["o"])
+    bench.compare(frame_items(unpack_frames(config, outputs["o"])), frame_items(frames), clocks=clocks)

@@ -8,7 +8,7 @@ from snn_rpn_hdl.tokens import pixel_token
 from snn_rpn_sim.blocks import LEAKY, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
-from snn_rpn_sim.trace import Trace, pack_pixel, unpack_pixel
+from snn_rpn_sim.trace import PIXEL_FIELDS, Trace, pack_pixel, unpack_pixel
 
 CASES = {
     "leaky": (replace(SMALL, **LEAKY), watched(Refractory)),
@@ -24,7 +24,8 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     inputs = [pack_pixel(layout, item) for item in trace.pixels("event")]
     outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, **stop)
     if not stop:
-        bench.compare([unpack_pixel(layout, bits) for bits in outputs["o"]], trace.pixels("spike"))
+        tokens = [unpack_pixel(layout, bits) for bits in outputs["o"]]
+        bench.compare(tokens, trace.pixels("spike"), PIXEL_FIELDS, bench.arrivals["o"])
 
 
 scenario, reset_in_mid_stream = scenario_tests(check, sweeping_after=[24])

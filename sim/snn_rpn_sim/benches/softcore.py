@@ -29,4 +29,8 @@ async def boxes_are_the_models_after_a_reset_in_mid_frame(dut: Any) -> None:
         outputs = (await bench.transfer({"i": words}, stop_after=stop_after))["o"]
     ends = [index for index, word in enumerate(outputs, 1) if word >> OUTPUT_BITS]
     frames = np.split(np.array(outputs).astype(np.uint32), ends[:-1])
-    bench.compare(np.concatenate([*map(BoxDecoder(config, 0).decode, frames)]).tolist(), expected.tolist())
+    bench.compare(
+        np.concatenate([*map(BoxDecoder(config, 0).decode, frames)]).tolist(),
+        expected.tolist(),
+        expected.dtype.names or (),
+    )

@@ -7,7 +7,7 @@ from snn_rpn_model.spec.words import Kind
 from snn_rpn_sim.blocks import ODD, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
-from snn_rpn_sim.trace import Trace, unpack_pixel
+from snn_rpn_sim.trace import PIXEL_FIELDS, Trace, unpack_pixel
 
 CASES = {"odd": (replace(SMALL, **ODD), watched(Timebase))}
 
@@ -15,11 +15,13 @@ CASES = {"odd": (replace(SMALL, **ODD), watched(Timebase))}
 async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     outputs = await bench.transfer({"i": trace.input_words}, ("o", "frames"), trace.scenario.ragged, **stop)
     if not stop:
-        bench.compare([unpack_pixel(pixel_token(bench.config), bits) for bits in outputs["o"]], trace.pixels("event"))
-        bench.compare(outputs["frames"], [step.closed_frame for step in trace.steps if step.closed_frame])
+        tokens = [unpack_pixel(pixel_token(bench.config), bits) for bits in outputs["o"]]
+        bench.compare(tokens, trace.pixels("event"), PIXEL_FIELDS, bench.arrivals["o"])
+        numbers = [(step.closed_frame,) for step in trace.steps if step.closed_frame]
+        bench.compare([(number,) for number in outputs["frames"]], numbers, ["frame"], bench.arrivals["frames"])
         events = sum(word.kind == Kind.EVENT for word in trace.scenario.words)
         dropped = events - sum(step.event is not None for step in trace.steps)
-        bench.compare([int(bench.dut.events.value), int(bench.dut.dropped.value)], [events, dropped])
+        bench.compare_outputs({"events": events, "dropped": dropped}, "events", "dropped")
 
 
 scenario, reset_in_mid_stream = scenario_tests(check)

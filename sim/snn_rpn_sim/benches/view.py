@@ -89,7 +89,8 @@ async def _check(bench: Testbench, config: Config, ragged: bool) -> None:
     outputs = await bench.transfer({"i": [pack(layout, **word) for word in words]}, ragged=ragged)
     given = [{name: layout.from_bits(bits)[name] for name in layout.members} for bits in outputs["o"]]
     expected = [item for word in words for item in _expected(config, model, word, lanes)]
-    bench.compare([(word["t"], word["kind"], _events(word, lanes)) for word in given], expected)
+    actual = [(word["t"], word["kind"], _events(word, lanes)) for word in given]
+    bench.compare(actual, expected, ("t", "kind", "events"), bench.arrivals["o"])
     assert ragged or bench.clocks - start < len(expected) + 80, "a word should take one clock"
     readings = [await _read(bench, register.address) for register in (OUTSIDE, EXCLUDED, MASK_COUNT)]
     bench.compare(readings, [model.stats["dropped"], model.stats["excluded"], mask_count(bench.config)])

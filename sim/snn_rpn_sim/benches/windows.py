@@ -8,7 +8,7 @@ from snn_rpn_hdl.windows import WindowIndex
 from snn_rpn_sim.blocks import ODD, SMALL
 from snn_rpn_sim.scenarios import Scenario
 from snn_rpn_sim.testbench import Testbench
-from snn_rpn_sim.trace import Trace, pack
+from snn_rpn_sim.trace import Trace, fields_of, pack
 
 CASES = {"1280x720": (replace(replace(SMALL, **ODD), width=1280, height=720), WindowIndex)}
 
@@ -21,4 +21,6 @@ async def every_row_and_column(dut: Any) -> None:
     items = [(bench.random.choice(list(Token)), pixel) for pixel in pixels]
     await bench.reset()
     outputs = await bench.transfer({"i": [pack(pixel_token(config), kind=kind, x=x, y=y) for kind, (x, y) in items]})
-    bench.compare(outputs["o"], [pack(window_token(config), kind=kind, **trace.windows(p)) for kind, p in items])
+    layout = window_token(config)
+    expected = [fields_of(layout.const({"kind": kind, **trace.windows(pixel)})) for kind, pixel in items]
+    bench.compare([fields_of(layout.from_bits(bits)) for bits in outputs["o"]], expected, clocks=bench.arrivals["o"])

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 from traceback import format_exception
 
 import numpy as np
+from numpy.typing import NDArray
 
 from snn_rpn_hdl.core import Core
 from snn_rpn_model.network import Network
@@ -20,8 +20,10 @@ from snn_rpn_model.spec.registers import COUNTERS
 from snn_rpn_model.spec.words import Kind, OutputDecoder, pack_words
 from snn_rpn_model.timebase import Timebase
 from snn_rpn_sim.compiled import CoreFault, Harness, compile_core
+from snn_rpn_sim.difference import first_difference
 from snn_rpn_sim.soak.configs import FABRICS, draw_build
 from snn_rpn_sim.soak.episodes import Episode, draw_episode
+from snn_rpn_sim.trace import PROPOSAL_FIELDS
 
 WAVE_CLOCKS = 20_000  # before a failure
 
@@ -86,7 +88,7 @@ def _play(harness: Harness, episode: Episode, totals: Counter[str]) -> None:
         number, proposals = next(expected, (0, None))
         if proposals is None or words[-1] != number % 2**32:
             raise CoreFault(f"the RTL ends frame {words[-1]}, but the model ends {number or 'no more'}")
-        _compare(number, decoder.decode(words), proposals)
+        _compare(number, decoder.decode(words), proposals, harness.record_clocks(len(words)))
         totals.update(frames=1, proposals=len(proposals))
     if episode.broken_off:
         return  # its last frames were never seen, so its events are not counted as compared
@@ -119,12 +121,11 @@ def _model_frames(network: Network, episode: Episode) -> Iterator[Frame]:
         start = flush + 1
 
 
-def _compare(frame: int, rtl: Proposals, model: Proposals) -> None:
+def _compare(frame: int, rtl: Proposals, model: Proposals, clocks: NDArray[np.uint64]) -> None:
     if rtl.tobytes() != model.tobytes():
-        pairs = enumerate(zip_longest(map(_described, rtl), map(_described, model), fillvalue="nothing"))
-        index, (ours, theirs) = next((index, pair) for index, pair in pairs if pair[0] != pair[1])
-        raise CoreFault(f"item {index} of frame {frame} is {ours}, but the model gives {theirs}")
-
-
-def _described(proposal: np.void) -> str:
-    return f"column {proposal['column']}, row {proposal['row']}, counts {proposal['counts'].tolist()}"
+        ours, theirs = (
+            [tuple(item[name].tolist() for name in PROPOSAL_FIELDS) for item in side] for side in (rtl, model)
+        )
+        raise CoreFault(
+            f"in frame {frame}, {first_difference(ours, theirs, PROPOSAL_FIELDS, clocks[:-1].tolist(), clocks[-1])}"
+        )
