@@ -5,6 +5,7 @@ harness, which is a hundred times as fast as cocotb. The faults that they miss t
 """
 
 import argparse
+import ctypes
 import os
 import shutil
 from contextlib import closing
@@ -32,15 +33,22 @@ OTHER_TESTS = "^(?!.*scenario/)"
 def make_netlist(core, count, seed, folder):
     """Leaves it in faulty.il, and gives the `mutate` command of each fault. Fault 0 is none."""
     (folder / "core.il").write_text(to_rtlil(core))
-    steps = (
-        "read_rtlil core.il; hierarchy -top top; proc -norom; flatten; opt -fine; wreduce; opt; write_rtlil plain.il"
-    )
-    run_tool("yosys", "-q", "-p", f"{steps}; mutate -list {2 * count} -seed {seed} -o list.ys", folder=folder)
-    # A fault in a clock would need a second clock, and one in a table's first contents is written over.
+    steps = [
+        "read_rtlil core.il",
+        "hierarchy -top top",
+        "proc -norom",
+        "setattr -mod -set keep_hierarchy 1 top.monitor",
+    ]
+    steps += ["flatten", "opt -fine", "wreduce", "opt", "write_rtlil plain.il"]
+    # A table's first contents are written over, and a fault in a clock would need a second clock.
+    steps += [f"mutate -list {2 * count} -seed {seed} -o list.ys top/* t:$meminit* %d t:top.monitor %d"]
+    run_tool("yosys", "-q", "-p", "; ".join(steps), folder=folder)
     offered = [line for line in (folder / "list.ys").read_text().splitlines() if "-port CLK" not in line]
-    faults = Random(seed).sample([line for line in offered if "meminit" not in line], count)
+    faults = Random(seed).sample(offered, count)
     planted = [f"{fault.partition(' -wire ')[0]} -ctrl fault {FAULT_BITS} {n}" for n, fault in enumerate(faults, 1)]
-    (folder / "plant.ys").write_text("\n".join(["read_rtlil plain.il", *planted, "write_rtlil faulty.il"]))
+    (folder / "plant.ys").write_text(
+        "\n".join(["read_rtlil plain.il", *planted, "setattr -mod -unset keep_hierarchy", "write_rtlil faulty.il"])
+    )
     run_tool("yosys", "-q", "plant.ys", folder=folder)
     return ["none", *faults]
 
@@ -48,14 +56,14 @@ def make_netlist(core, count, seed, folder):
 class Scenarios:
     """The bench's own, with its seeds."""
 
-    def __init__(self, config, lanes, folder):
-        self._config, self._lanes, self._folder = config, lanes, folder
+    def __init__(self, config, folder):
+        self._config, self._folder = config, folder
         harness = shutil.copy(Path(__file__).with_suffix(".cc"), folder)
         shutil.copy(compiled.HARNESS, folder)
         cxxrtl.compile_library((folder / "faulty.il").read_text(), Path(harness), folder)
         randoms = {name: Random(f"0 {name}") for name in SCENARIOS}
         self._plays = {
-            name: stimulus(SCENARIOS[name](config, random), random, lanes) for name, random in randoms.items()
+            name: stimulus(SCENARIOS[name](config, random), random, lanes=1) for name, random in randoms.items()
         }
         shares = np.random.default_rng(0).choice([1, 1, 1, 0.8, 0.5, 0.1], (2, 256)).repeat(64, axis=1)
         offers, accepts = np.random.default_rng(1).random(shares.shape) < shares
@@ -63,25 +71,27 @@ class Scenarios:
 
     def objection(self, fault):
         with closing(compiled.Harness(self._folder, self._config)) as harness:
-            harness._library.choose(compiled.c_void_p(harness._simulation), fault)
+            harness._library.choose(ctypes.c_void_p(harness._simulation), fault)
             return next((name for name, play in self._plays.items() if not self._passes(harness, *play)), None)
 
     def _passes(self, harness, words, trace):
-        plain = np.array([word % 2**64 for word in words], np.uint64)
-        masks = np.array([word >> 64 for word in words], np.uint32) if self._lanes > 1 else None
         expected = [(step.closed_frame, step.proposals) for step in trace.steps if step.closed_frame]
         frames = []
         try:
             harness.restart(trace.config, trace.scenario.origin_us)
             harness.set_pace(self._ragged if trace.scenario.ragged else self._ragged | 3)
-            for frame in harness.frames(plain, masks=masks):
+            for frame in harness.frames(np.array(words, np.uint64)):
                 frames += unpack_frames(trace.config, [*frame[:-1].tolist(), int(frame[-1]) | 1 << 32])
                 if len(frames) > len(expected):
                     return False
         except (compiled.CoreFault, ValueError):  # the second is a frame with part of a record
             return False
         registers = {name: harness.read(name) for name in trace.registers.keys() & REGISTERS}
-        return frame_items(frames) == frame_items(expected) and registers == trace.registers
+        harness._library.checksums.restype = ctypes.POINTER(ctypes.c_uint32)
+        sums = dict(
+            zip(trace.checksums, harness._library.checksums(ctypes.c_void_p(harness._simulation)), strict=False)
+        )
+        return (frame_items(frames), registers, sums) == (frame_items(expected), trace.registers, trace.checksums)
 
 
 class Pins(wiring.Component):
@@ -96,21 +106,19 @@ class Pins(wiring.Component):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", default="core/default", help="of the core's bench")
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a folder for the netlists")
     arguments = parser.parse_args()
-    (case,) = (case for case in runner.cases() if str(case) == arguments.case)
+    (case,) = (case for case in runner.cases() if str(case) == "core/quick-poll")
     core = case.design(case.config)
-    core = getattr(core, "design", core)  # without its monitors
     os.environ["COCOTB_MAX_FAILURES"] = "1"
 
     with TemporaryDirectory() as scratch:
         folder = (arguments.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
         faults = make_netlist(core, arguments.count, arguments.seed, folder)
-        scenarios = Scenarios(case.config, max(len(core.i.payload.mask), 1), folder)
+        scenarios = Scenarios(case.config, folder)
         simulation = simulators.prepare("cxxrtl", (folder / "faulty.il").read_text(), folder)
 
         def objection(fault):

@@ -28,7 +28,12 @@ class Scenario:
 
 
 SCENARIOS: dict[str, Callable[[Config, Random], Scenario]] = {}
-OF_THE_BACKGROUND = ("lamp", "glare", "camera_moves")  # these tell the blocks before the convolution nothing new
+OF_THE_BACKGROUND = (
+    "lamp",
+    "many_lamps",
+    "glare",
+    "camera_moves",
+)  # these tell the blocks before the convolution nothing new
 
 
 def _scenario(make: Callable[[Config, Random], Scenario]) -> Callable[[Config, Random], Scenario]:
@@ -109,6 +114,18 @@ def same_window_back_to_back(config: Config, random: Random) -> Scenario:
     """As above with no dead time, so that the repeats reach the convolution neurons and the counts."""
     scenario = same_pixel_back_to_back(config, random)
     return replace(scenario, config=_lively(config, dead_time_ms=0, threshold=0.6, pixel_threshold=1))
+
+
+@_scenario
+def few_windows_in_any_order(config: Config, random: Random) -> Scenario:
+    """Each engine meets its neurons again at every distance, with potentials and currents of any size."""
+    places = [random.randrange(1, 3) * config.stride + random.randrange(-1, 2) for _ in range(12)]
+    pixels, words = list(zip(places, reversed(places), strict=True)), []
+    for tick in range(36):
+        words += [Word(tick * config.tick_us, *pixel) for pixel in random.choices(pixels, k=random.choice([12, 50]))]
+    changes = {"weight": _most(config) / 97, "threshold": _most(config) * 0.55}
+    changes |= {"tau_m_ms": config.tick_us / 1000, "tau_g_ms": 4 * config.tick_us / 1000}
+    return Scenario(replace(_lively(config, dead_time_ms=0, pixel_threshold=1), **changes), words, ragged=False)
 
 
 @_scenario
@@ -222,6 +239,23 @@ def lamp(config: Config, random: Random) -> Scenario:
     changes = {"weight": 0.2, "threshold": 0.5, "deviations": 1.0 * config.adapts, "learn_ms": 1.5 * round_ms}
     changes["frame_ms"] = max(7 * config.tick_us / 1000, 1)
     return Scenario(_lively(config, dead_time_ms=0, pixel_threshold=1, **changes), sorted(words))
+
+
+@_scenario
+def many_lamps(config: Config, random: Random) -> Scenario:
+    """Of any brightness, and long enough for a quick poll's streaks to fill, while spots pass and lamps change."""
+    windows = _in_each_window(config)
+    lamps = {pixel: random.random() ** 2 * 4 for pixel in random.sample(windows, min(len(windows) // 2 - 1, 16))}
+    words = []
+    for tick in range(110):
+        if tick > 70:
+            lamps[random.choice(list(lamps))] *= random.choice([0.3, 2])
+        lit = [pixel for pixel, events in lamps.items() for _ in range(min(int(events + random.random()), 8))]
+        words += [Word(tick * config.tick_us, *pixel) for pixel in [*lit, *[random.choice(windows)] * 3]]
+    round_ms = config.neurons / poll(config).visits * config.tick_us / 1000
+    changes = {"weight": _most(config) / 41, "deviations": 0.5 * config.adapts, "learn_ms": min(33 * round_ms, 2000)}
+    changes |= {"tau_g_ms": 8 * config.tick_us / 1000, "frame_ms": max(9 * config.tick_us / 1000, 1)}
+    return Scenario(replace(_lively(config, dead_time_ms=0, pixel_threshold=1), **changes), words)
 
 
 @_scenario

@@ -18,6 +18,7 @@ from snn_rpn_model.spec.formats import EVENT, Proposals
 from snn_rpn_model.spec.geometry import Axis, Place
 from snn_rpn_model.spec.registers import COUNTERS
 from snn_rpn_model.spec.words import VECTOR_PIXELS, Kind, OutputDecoder, record_words
+from snn_rpn_sim.checksums import CHECKSUMS, SummingConvolution
 from snn_rpn_sim.masks import draw_masks, single_events
 from snn_rpn_sim.scenarios import Scenario, Word
 
@@ -42,6 +43,7 @@ class Trace:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.config = scenario, scenario.config
         self._network = PlainNetwork(scenario.config, scenario.origin_us)
+        self._network.neurons = self._neurons = SummingConvolution(scenario.config)
 
     @cached_property
     def input_words(self) -> list[int]:
@@ -57,6 +59,11 @@ class Trace:
         assert self.steps  # runs the model
         wrapped = {row.name: self._network.stats[row.name] % 2 ** row.bits(self.config) for row in COUNTERS}
         return wrapped | {"background": self._network.neurons.background.median}
+
+    @property
+    def checksums(self) -> dict[str, int]:
+        assert self.steps  # runs the model
+        return {name: self._neurons.checksums[name] % 2**bits for name, bits in CHECKSUMS.members.items()}
 
     def _step(self, word: Word) -> Step:
         if word.kind == Kind.EVENT:

@@ -14,11 +14,12 @@ from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
 from snn_rpn_model.spec.tables import Decay, decay_table
 from snn_rpn_model.spec.words import VECTOR_PIXELS
-from snn_rpn_sim.blocks import LEAKY, ODD, SMALL, scenario_tests
+from snn_rpn_sim.blocks import LEAKY, ODD, QUICK_POLL, SMALL, scenario_tests
+from snn_rpn_sim.checksums import CHECKSUMS, summed
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.scenarios import SCENARIOS, Scenario
 from snn_rpn_sim.testbench import Testbench
-from snn_rpn_sim.trace import Trace, frame_items, item_clocks, unpack_frames, with_masks
+from snn_rpn_sim.trace import Trace, fields_of, frame_items, item_clocks, unpack_frames, with_masks
 
 CASES = {
     "default": (replace(preset("default"), width=64, height=33), watched(Core)),
@@ -30,6 +31,7 @@ CASES = {
         replace(replace(SMALL, **LEAKY | ODD), height=32, engines=2, lateral_weight=0.3),
         watched(partial(Core, fabric=COMPACT)),
     ),
+    "quick-poll": (replace(SMALL, **QUICK_POLL, width=34, height=32), summed(Core)),
     # Its rows of neurons do not start on a group of the scan, and its last word of pixels is part full.
     "large-vectors": (replace(SMALL, width=41, height=32, stride=5), partial(Core, fabric=LARGE, lanes=VECTOR_PIXELS)),
 }
@@ -63,6 +65,8 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
         clocks = item_clocks(bench.config, outputs["o"], bench.arrivals["o"])
         bench.compare(frame_items(unpack_frames(bench.config, outputs["o"])), frame_items(expected), clocks=clocks)
         bench.compare([{name: await read(bench, name) for name in trace.registers}], [trace.registers])
+        if hasattr(bench.dut, "checksums"):
+            bench.compare([fields_of(CHECKSUMS.from_bits(int(bench.dut.checksums.value)))], [trace.checksums])
 
 
 @cocotb.test()

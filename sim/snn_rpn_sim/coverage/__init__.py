@@ -23,7 +23,7 @@ class Watched(Elaboratable):
     """A design with one more output, `covered`. Its bit for each of CORNERS rises for good, and outlives resets."""
 
     def __init__(self, design: Any, config: Config) -> None:
-        self.design, self._config = design, config
+        self._design, self._config = design, config
         self.signature = wiring.Signature({**design.signature.members, "covered": wiring.Out(len(CORNERS))})
         self.covered = Signal(len(CORNERS))
         for name in design.signature.members:
@@ -31,7 +31,7 @@ class Watched(Elaboratable):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.design = fragment = Fragment.get(self.design, platform)
+        m.submodules.design = fragment = Fragment.get(self._design, platform)
         for bit, (kind, cases) in zip(self.covered, CORNERS.values(), strict=True):
             for block, inside in parts(fragment, kind):
                 if conditions := cases(Probe(m, self._config, inside), block):
