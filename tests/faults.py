@@ -98,6 +98,7 @@ FAULTS = [Fault(*row) for row in (
     ("border off by one", "Timebase.incoming_inside", boundary("i.payload.x"), TIMEBASE),
     ("only 11 bits of y checked", "Timebase.incoming_inside", reads("i.payload.y", lambda y: y[:11]), TIMEBASE),
     ("top bit ignored", "Convolution.fires", reads("bank.present.potential", lambda bits: bits[:-1]), ONE_ENGINE),
+    ("a high bit of a count is lost", "Timebase.events, dropped", gives(lambda count: count & ~(1 << 27)), TIMEBASE),
     ("origin ignored", "Timebase.incoming.t", reads("origin_us", 0), TIMEBASE),
     ("frame edge late", "Timebase.frame_due", reads("frame_end", plus(1)), TIMEBASE),
     ("frame compare does not wrap", "Timebase.frame_due", result_of("-", lambda lead: lead >> 1), TIMEBASE),

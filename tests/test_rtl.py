@@ -6,14 +6,18 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from amaranth.sim import Simulator
 from click.testing import CliRunner
 
 from snn_rpn import preset
 from snn_rpn.cli import main
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.memories import memory_bits
+from snn_rpn_hdl.restlessness import Restlessness
 from snn_rpn_model.network import Network
 from snn_rpn_model.scene import SceneSpec, generate
+from snn_rpn_model.spec.alarms import ALARM_BITS
+from snn_rpn_model.spec.formats import EVENT
 from snn_rpn_model.spec.words import MAX_STEP_US
 from snn_rpn_sim import compiled
 from snn_rpn_sim.compiled import CompiledCore
@@ -57,6 +61,34 @@ def test_a_gap_of_days_costs_one_sweep():
     # A sweep is a clock per pixel and a drain per tick. Each time word that bridges the gap closes an empty frame.
     sweep = config.width * config.height + 32 * config.horizon_ticks
     assert cycles[1] - cycles[0] < sweep + 100 * gap_us / MAX_STEP_US
+
+
+def test_frame_numbers_use_all_their_bits_and_wrap():
+    config = preset(frame_ms=1, dead_time_ms=0, weight=8)
+    frames = [0, *(2**bit + odd for bit in range(12, 33) for odd in (-1000, 2**bit // 3))]
+    events = np.zeros(8 * len(frames), EVENT)
+    events["t"] = (np.array(frames)[:, None] * 1000 + np.arange(8) * 700).ravel()
+    rtl, model = CompiledCore(config, 0), Network(config, 0)
+    ours, expected = (np.concatenate([core.feed(events), core.flush()]) for core in (rtl, model))
+    assert expected["frame"].max() > 2**32 and np.array_equal(ours, expected)
+
+
+@pytest.mark.parametrize("first", [0, 2**ALARM_BITS - 1, *(2**bit - 1 for bit in range(1, ALARM_BITS))])
+def test_restless_frames_carries_into_every_bit(first):
+    config = preset(width=32, height=32)
+    watcher = Restlessness(config)
+
+    async def bench(sim):
+        sim.set(watcher.restless_frames, first)
+        sim.set(watcher.valid, 1)
+        sim.set(watcher.fired, 1)
+        await sim.tick().repeat(config.neurons + 2)
+        assert sim.get(watcher.restless_frames) == (first + 1) % 2**ALARM_BITS
+
+    simulator = Simulator(watcher)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
 
 
 @pytest.mark.parametrize(

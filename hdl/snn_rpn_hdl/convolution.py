@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.build import Platform
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -89,7 +89,7 @@ class Convolution(wiring.Component):
         head, head_stage, update_stage = dispatcher.head, dispatcher.head_stage, self._update_stage
         result = Signal(self._banking.token)
         amount = self._add_lateral_pass(pipe, sweeper, result.marks) if self._config.lateral else self.weight
-        is_spike = pipe.flag(dispatcher.spike, head_stage).at(update_stage)
+        is_spike = pipe.flag(dispatcher.spike, head_stage).at(update_stage) if self._config.lateral else Const(1)
         backgrounds = self._add_background(pipe, sweeper) if self._config.adapts else None
         for number, bank in enumerate(self._banks):
             request, mark = dispatcher.requests[number], result.marks[number]

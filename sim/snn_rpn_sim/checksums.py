@@ -21,7 +21,9 @@ from snn_rpn_model.spec.geometry import Place
 from snn_rpn_sim.coverage.probe import Probe
 from snn_rpn_sim.parts import parts
 
-CHECKSUMS = data.StructLayout(dict.fromkeys(["potential", "current", "seen", "margin", *HABIT.members], 32))
+CHECKSUMS = data.StructLayout(
+    dict.fromkeys(["potential", "current", "least_count", "seen", "margin", *HABIT.members], 32)
+)
 
 
 def summed(make: Callable[[Config], Any]) -> Callable[[Config], Any]:
@@ -53,6 +55,10 @@ class Summed(Elaboratable):
 
         for name in ("potential", "current"):
             add(name, [(bank.updating, bank.updated[name]) for bank, _ in parts(inside, NeuronBank)])
+        add(
+            "least_count",
+            [(layer.o.valid & layer.o.ready & mark.fired, mark.least_count) for mark in layer.o.payload.marks],
+        )
         add("seen", [(learner.valid, learner.seen)])
         add("margin", [(learner.valid, learner.threshold - background_of(learner.habit, learner.median))])
         has_learnt = probe.last(learner.valid, moves, learner.latency)
@@ -73,6 +79,7 @@ class SummingConvolution(plain.Convolution):
         fired = super().spike(x, y)
         for place in product(plain.windows_of(self._config.x, x), plain.windows_of(self._config.y, y)):
             self.checksums.update(potential=self._neurons[place].potential, current=self._neurons[place].current)
+        self.checksums.update(least_count=sum(fired.values()))
         return fired
 
 

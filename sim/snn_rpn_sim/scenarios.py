@@ -28,12 +28,8 @@ class Scenario:
 
 
 SCENARIOS: dict[str, Callable[[Config, Random], Scenario]] = {}
-OF_THE_BACKGROUND = (
-    "lamp",
-    "many_lamps",
-    "glare",
-    "camera_moves",
-)  # these tell the blocks before the convolution nothing new
+# These tell the blocks before the convolution nothing new.
+OF_THE_BACKGROUND = ("lamp", "many_lamps", "rising_noise", "glare", "camera_moves")
 
 
 def _scenario(make: Callable[[Config, Random], Scenario]) -> Callable[[Config, Random], Scenario]:
@@ -125,6 +121,7 @@ def few_windows_in_any_order(config: Config, random: Random) -> Scenario:
         words += [Word(tick * config.tick_us, *pixel) for pixel in random.choices(pixels, k=random.choice([12, 50]))]
     changes = {"weight": _most(config) / 97, "threshold": _most(config) * 0.55}
     changes |= {"tau_m_ms": config.tick_us / 1000, "tau_g_ms": 4 * config.tick_us / 1000}
+    changes["frame_ms"] = max(9 * config.tick_us / 1000, 1)  # so that the counts take any size too
     return Scenario(replace(_lively(config, dead_time_ms=0, pixel_threshold=1), **changes), words, ragged=False)
 
 
@@ -256,6 +253,19 @@ def many_lamps(config: Config, random: Random) -> Scenario:
     changes = {"weight": _most(config) / 41, "deviations": 0.5 * config.adapts, "learn_ms": min(33 * round_ms, 2000)}
     changes |= {"tau_g_ms": 8 * config.tick_us / 1000, "frame_ms": max(9 * config.tick_us / 1000, 1)}
     return Scenario(replace(_lively(config, dead_time_ms=0, pixel_threshold=1), **changes), words)
+
+
+@_scenario
+def rising_noise(config: Config, random: Random) -> Scenario:
+    """Most neurons decay on every tick, so that a carry from a product's lowest bits shows."""
+    windows, words = random.sample(_in_each_window(config), min(config.neurons, 40)), []
+    for tick in range(64):
+        pixels = [*random.choices(windows, k=20 + tick), *random.choices(windows[:8], k=tick // 2)]
+        words += [Word(tick * config.tick_us, *pixel) for pixel in pixels]
+    changes = {"weight": _most(config) / 23, "deviations": 0.2 * config.adapts}
+    changes |= {"tau_m_ms": 1.3 * config.tick_us / 1000, "tau_g_ms": 2.1 * config.tick_us / 1000}
+    lively = _lively(config, dead_time_ms=0, pixel_threshold=1, lateral_weight=0, threshold=0.1)
+    return Scenario(replace(lively, **changes), words, ragged=False)
 
 
 @_scenario

@@ -9,6 +9,7 @@ import cocotb
 from snn_rpn_hdl.core import Core
 from snn_rpn_hdl.fabric import COMPACT, LARGE
 from snn_rpn_hdl.tokens import INPUT_WORD
+from snn_rpn_model.spec.background import allowance_table
 from snn_rpn_model.spec.config import FRACTION_BITS
 from snn_rpn_model.spec.presets import preset
 from snn_rpn_model.spec.registers import REGISTERS, SETTINGS, register_writes
@@ -17,7 +18,7 @@ from snn_rpn_model.spec.words import VECTOR_PIXELS
 from snn_rpn_sim.blocks import LEAKY, ODD, QUICK_POLL, SMALL, scenario_tests
 from snn_rpn_sim.checksums import CHECKSUMS, summed
 from snn_rpn_sim.coverage import watched
-from snn_rpn_sim.scenarios import SCENARIOS, Scenario
+from snn_rpn_sim.scenarios import SCENARIOS, Scenario, Word
 from snn_rpn_sim.testbench import Testbench
 from snn_rpn_sim.trace import Trace, fields_of, frame_items, item_clocks, unpack_frames, with_masks
 
@@ -31,7 +32,7 @@ CASES = {
         replace(replace(SMALL, **LEAKY | ODD), height=32, engines=2, lateral_weight=0.3),
         watched(partial(Core, fabric=COMPACT)),
     ),
-    "quick-poll": (replace(SMALL, **QUICK_POLL, width=34, height=32), summed(Core)),
+    "quick-poll": (replace(SMALL, **QUICK_POLL), summed(Core)),
     # Its rows of neurons do not start on a group of the scan, and its last word of pixels is part full.
     "large-vectors": (replace(SMALL, width=41, height=32, stride=5), partial(Core, fabric=LARGE, lanes=VECTOR_PIXELS)),
 }
@@ -87,7 +88,8 @@ async def tables_that_amplify_saturate_the_potential(dut: Any) -> None:
     """No time constants give such tables, but a host may write them."""
     bench = Testbench(dut)
     # A gap of no ticks must change nothing, and leak and charge must add up to less than 2.
-    table = [decay_table(bench.config)[0], *[Decay(leak=600, charge=400, fade=400)] * (bench.config.horizon_ticks - 1)]
+    factors = [Decay(leak=600, charge=400, fade=400), Decay(leak=400, charge=600, fade=400)]
+    table = [decay_table(bench.config)[0], *(factors[age // 3 % 2] for age in range(1, bench.config.horizon_ticks))]
     scenario = SCENARIOS["saturation"](bench.config, bench.random)
     most = bench.config.state_max / 2**FRACTION_BITS
     with (
@@ -97,6 +99,30 @@ async def tables_that_amplify_saturate_the_potential(dut: Any) -> None:
         await bench.reset()
         await check(bench, Trace(replace(scenario, config=replace(scenario.config, threshold=most))))
     bench.save_coverage()
+
+
+@cocotb.skipif(not hasattr(getattr(cocotb, "top", None), "checksums"), reason="one case is enough")
+@cocotb.test()
+@cocotb.parametrize(inverted=[False, True])
+async def any_least_count_comes_off_the_counts(dut: Any, inverted: bool) -> None:
+    """A table of the background gives only small ones at this size, and few. A host may write any."""
+    bench = Testbench(dut)
+    config, random = bench.config, bench.random
+    words = []
+    for tick in range(0, 48, 2):  # four neurons fire on each, and a cell's counts run high
+        x, y = (random.randrange(1, axis.neurons - 1) * axis.stride for axis in (config.x, config.y))
+        words += [
+            Word((tick + later) * config.tick_us, x, y) for later in (0, 1) for _ in range(random.randint(24, 32))
+        ]
+    scenario = SCENARIOS["rising_noise"](config, random)
+    noise = [word for word in scenario.words[:-1:2] if word.t < words[-1].t]
+    table = allowance_table(scenario.config)
+    most = 2**config.count_bits - 1
+    counts = [random.randrange(1, most) for _ in table]
+    table = [row._replace(least_count=count ^ most * inverted) for row, count in zip(table, counts, strict=True)]
+    with patch("snn_rpn_model.spec.background.allowance_table", return_value=table):
+        await bench.reset()
+        await check(bench, Trace(replace(scenario, words=[*sorted(words + noise), scenario.words[-1]])))
 
 
 scenario, reset_in_mid_stream = scenario_tests(check, background=True)
