@@ -119,7 +119,7 @@ def few_windows_in_any_order(config: Config, random: Random) -> Scenario:
     pixels, words = list(zip(places, reversed(places), strict=True)), []
     for tick in range(36):
         words += [Word(tick * config.tick_us, *pixel) for pixel in random.choices(pixels, k=random.choice([12, 50]))]
-    changes = {"weight": _most(config) / 97, "threshold": _most(config) * 0.55}
+    changes: dict[str, Any] = {"weight": _most(config) / 97, "threshold": _most(config) * 0.55}
     changes |= {"tau_m_ms": config.tick_us / 1000, "tau_g_ms": 4 * config.tick_us / 1000}
     changes["frame_ms"] = max(9 * config.tick_us / 1000, 1)  # so that the counts take any size too
     return Scenario(replace(_lively(config, dead_time_ms=0, pixel_threshold=1), **changes), words, ragged=False)
@@ -147,7 +147,7 @@ def top_bit_of_the_potential(config: Config, random: Random) -> Scenario:
     most, pixels = _most(config), random.sample(_in_each_window(config), 4)
     words = [Word(0, *pixel) for number, pixel in enumerate(pixels) for _ in range(5 + number)]
     words += [Word(tick * config.tick_us, *pixel) for tick in range(1, 12, 2) for pixel in pixels]
-    changes = {"weight": most / 8, "threshold": most * 0.49, "tau_m_ms": 2 * config.tick_us / 1000}
+    changes: dict[str, Any] = {"weight": most / 8, "threshold": most * 0.49, "tau_m_ms": 2 * config.tick_us / 1000}
     changes["tau_g_ms"] = config.horizon_ticks * config.tick_us / 1000
     return Scenario(replace(_lively(config, dead_time_ms=0, pixel_threshold=1), **changes), words)
 
@@ -250,7 +250,11 @@ def many_lamps(config: Config, random: Random) -> Scenario:
         lit = [pixel for pixel, events in lamps.items() for _ in range(min(int(events + random.random()), 8))]
         words += [Word(tick * config.tick_us, *pixel) for pixel in [*lit, *[random.choice(windows)] * 3]]
     round_ms = config.neurons / poll(config).visits * config.tick_us / 1000
-    changes = {"weight": _most(config) / 41, "deviations": 0.5 * config.adapts, "learn_ms": min(33 * round_ms, 2000)}
+    changes: dict[str, Any] = {
+        "weight": _most(config) / 41,
+        "deviations": 0.5 * config.adapts,
+        "learn_ms": min(33 * round_ms, 2000),
+    }
     changes |= {"tau_g_ms": 8 * config.tick_us / 1000, "frame_ms": max(9 * config.tick_us / 1000, 1)}
     return Scenario(replace(_lively(config, dead_time_ms=0, pixel_threshold=1), **changes), words)
 
@@ -262,7 +266,7 @@ def rising_noise(config: Config, random: Random) -> Scenario:
     for tick in range(64):
         pixels = [*random.choices(windows, k=20 + tick), *random.choices(windows[:8], k=tick // 2)]
         words += [Word(tick * config.tick_us, *pixel) for pixel in pixels]
-    changes = {"weight": _most(config) / 23, "deviations": 0.2 * config.adapts}
+    changes: dict[str, Any] = {"weight": _most(config) / 23, "deviations": 0.2 * config.adapts}
     changes |= {"tau_m_ms": 1.3 * config.tick_us / 1000, "tau_g_ms": 2.1 * config.tick_us / 1000}
     lively = _lively(config, dead_time_ms=0, pixel_threshold=1, lateral_weight=0, threshold=0.1)
     return Scenario(replace(lively, **changes), words, ragged=False)

@@ -89,7 +89,7 @@ async def tables_that_amplify_saturate_the_potential(dut: Any) -> None:
     bench = Testbench(dut)
     # A gap of no ticks must change nothing, and leak and charge must add up to less than 2.
     factors = [Decay(leak=600, charge=400, fade=400), Decay(leak=400, charge=600, fade=400)]
-    table = [decay_table(bench.config)[0], *(factors[age // 3 % 2] for age in range(1, bench.config.horizon_ticks))]
+    table = [decay_table(bench.config)[0], *(factors[age % 3 == 1] for age in range(1, bench.config.horizon_ticks))]
     scenario = SCENARIOS["saturation"](bench.config, bench.random)
     most = bench.config.state_max / 2**FRACTION_BITS
     with (
@@ -98,6 +98,9 @@ async def tables_that_amplify_saturate_the_potential(dut: Any) -> None:
     ):
         await bench.reset()
         await check(bench, Trace(replace(scenario, config=replace(scenario.config, threshold=most))))
+        if hasattr(dut, "checksums"):  # every engine's multipliers meet these factors
+            await bench.reset()
+            await check(bench, Trace(SCENARIOS["rising_noise"](bench.config, bench.random)))
     bench.save_coverage()
 
 
