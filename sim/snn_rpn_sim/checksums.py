@@ -53,8 +53,9 @@ class Summed(Elaboratable):
             with monitor.If(moves):
                 monitor.d.sync += self.checksums[name].eq(self.checksums[name] + sum(Mux(*term, 0) for term in terms))
 
-        for name in ("potential", "current"):
-            add(name, [(bank.updating, bank.updated[name]) for bank, _ in parts(inside, NeuronBank)])
+        banks = [bank for bank, _ in parts(inside, NeuronBank)]
+        add("potential", [(bank.updating, bank.present.potential) for bank in banks])  # before it fires and is cleared
+        add("current", [(bank.updating, bank.updated.current) for bank in banks])
         add(
             "least_count",
             [(layer.o.valid & layer.o.ready & mark.fired, mark.least_count) for mark in layer.o.payload.marks],
@@ -76,9 +77,10 @@ class SummingConvolution(plain.Convolution):
         self.background = _SummingBackground(config, self.checksums)
 
     def spike(self, x: int, y: int) -> dict[Place, int]:
+        places = list(product(plain.windows_of(self._config.x, x), plain.windows_of(self._config.y, y)))
+        self.checksums.update(potential=sum(self._decayed(place).potential for place in places))
         fired = super().spike(x, y)
-        for place in product(plain.windows_of(self._config.x, x), plain.windows_of(self._config.y, y)):
-            self.checksums.update(potential=self._neurons[place].potential, current=self._neurons[place].current)
+        self.checksums.update(current=sum(self._neurons[place].current for place in places))
         self.checksums.update(least_count=sum(fired.values()))
         return fired
 

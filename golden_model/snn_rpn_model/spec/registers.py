@@ -57,7 +57,9 @@ def with_role(table: dict[str, Register], role: Role) -> list[Register]:
 
 
 def build_hash(config: Config) -> int:
-    return zlib.crc32(repr(sorted(config.build_parameters.items())).encode())
+    """A background counts only if it is built, as a view does."""
+    parameters = [pair for pair in sorted(config.build_parameters.items()) if pair != ("adapts", False)]
+    return zlib.crc32(repr(parameters).encode())
 
 
 def _state_bits(config: Config) -> int:
