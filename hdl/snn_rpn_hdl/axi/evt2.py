@@ -33,7 +33,7 @@ class Evt2Decoder(wiring.Component):
         m, layout = Module(), data.StructLayout(EVT2_PIXEL_FIELDS)
         head, mask = self.i.payload[-layout.size :], self.i.payload[: -layout.size]
         word, has_events = data.View(layout, head), mask.any() if len(mask) else 1
-        m.submodules.output_slice = stage = RegisterSlice(self.o.payload.shape())
+        m.submodules.output_slice = stage = RegisterSlice(self.o.payload.shape(), valid_is_late=True)
         wiring.connect(m, stage.o, wiring.flipped(self.o))
 
         time_high, timed = Signal(self._stamp.high_bits, reset_less=True), Signal()

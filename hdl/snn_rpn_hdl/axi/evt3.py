@@ -37,7 +37,7 @@ class Evt3Decoder(wiring.Component):
 
     def elaborate(self, platform: Platform | None) -> Module:
         m, word = Module(), data.View(data.StructLayout(EVT3_FIELDS), self.i.payload)
-        m.submodules.output_slice = stage = RegisterSlice(self.o.payload.shape())
+        m.submodules.output_slice = stage = RegisterSlice(self.o.payload.shape(), valid_is_late=True)
         wiring.connect(m, stage.o, wiring.flipped(self.o))
 
         high, low = Signal(self._stamp.high_bits, reset_less=True), Signal(self._stamp.low_bits, reset_less=True)

@@ -10,10 +10,12 @@ from amaranth.lib.wiring import In, Out
 class RegisterSlice(wiring.Component):
     """Every output is a register. One item a clock, latency 1. It is empty whenever `o.valid` is low.
 
-    `i.ready` is low in reset, and from a clock after `open` falls.
+    `i.ready` is low in reset, and from a clock after `open` falls. If `valid_is_late`, it steers no data register,
+    so the payload may change while `o.valid` is low.
     """
 
-    def __init__(self, shape: ShapeLike) -> None:
+    def __init__(self, shape: ShapeLike, valid_is_late: bool = False) -> None:
+        self._valid_is_late = valid_is_late
         super().__init__(
             {
                 "i": In(stream.Signature(shape)),  # items in
@@ -30,7 +32,7 @@ class RegisterSlice(wiring.Component):
             m.d.sync += held.eq(self.i.payload)
         with m.If(moves):
             m.d.sync += self.o.valid.eq(waiting)
-        with m.If(moves & waiting):
+        with m.If(moves if self._valid_is_late else moves & waiting):
             m.d.sync += given.eq(Mux(holding, held, self.i.payload))
         m.d.sync += [holding.eq(waiting & ~moves), self.i.ready.eq(self.open & (moves | ~waiting))]
         m.d.comb += self.o.payload.eq(given)
