@@ -42,6 +42,7 @@ def plot_sweep(points: list[Point], path: Path) -> None:
     """A row for each configuration; a panel for the bits, and one for each board with a line for each of its chips."""
     with needs_extra("paper"):
         from matplotlib.figure import Figure
+        from matplotlib.ticker import EngFormatter, LogLocator
 
     boards, rows = points[0].chips, range(len(points))
     figure = Figure(figsize=(5.5 + 2.8 * len(boards), 2 + 0.25 * len(points)), layout="constrained")
@@ -65,6 +66,8 @@ def plot_sweep(points: list[Point], path: Path) -> None:
         axes.set_xscale("log")
         axes.tick_params(axis="x", which="minor", labelbottom=False)
         axes.grid(axis="y", color="0.93")
-        axes.legend(fontsize=8)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter(EngFormatter())
+        axes.legend(fontsize=8, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=2.5, frameon=False)
     with whole_file(path) as draft:
         figure.savefig(draft, dpi=130)
