@@ -85,6 +85,23 @@ def test_our_own_type_of_array_is_judged_wherever_it_is_taken():
     assert len(detect({"t_ns": events["t"], "x": events["x"], "y": events["y"]}, CONFIG)) > 5
 
 
+def test_the_events_of_a_recording_are_not_judged_again_unless_they_are_rescaled(tmp_path):
+    sparks = make_events(CLEAN["t"] // 1000, CLEAN["x"], CLEAN["y"])
+    np.save(path := tmp_path / "sparks.npy", sparks)
+    recording = open_recording(path, sensor=SIZE, time_unit="us", binning=2)
+    config, events = preset(width=recording.width, height=recording.height), recording.read()
+    with pytest.raises(UserError, match="faster than real ones"):
+        detect(events.copy(), config)
+    for chunks in ([events], np.array_split(events, 5), recording.chunks()):
+        with Detector(config) as detector:
+            boxes = np.concatenate([*map(detector.feed, chunks), detector.flush()])
+        assert detector.stats["events"] == len(sparks)
+        assert_array_equal(boxes, detect(events, config, time_unit="us"))
+    events["t"] *= 10**6
+    with pytest.raises(UserError, match="slow motion"):
+        detect(events, config)
+
+
 @pytest.mark.parametrize("unit", [None, "s"])
 def test_float32_is_refused_once_its_steps_are_too_coarse(tmp_path, unit):
     for start_s, name in ((100, "early.npy"), (1_500_000, "late.npy")):
@@ -101,7 +118,7 @@ def test_a_unit_that_we_do_not_have_is_not_passed_over():
 
 def test_real_recordings_pass_in_microseconds_and_not_in_nanoseconds(shared):
     for path in sorted([*shared.glob("data/formats/*"), *shared.glob("data/labelled/*.npz")]):
-        events = open_recording(path, stop_s=2).read()
+        events = open_recording(path, stop_s=2).read().copy()
         assert_array_equal(*TimeUnit().convert_all([events]), events)
         events["t"] = (events["t"] - events["t"][0]) * 1000
         with pytest.raises(UserError, match="unit of time is unclear"):

@@ -1,12 +1,13 @@
 """The one rule for the unit of time, for files, pipes and arrays in memory.
 
-A stated unit is believed. Epoch times show theirs by their size. Others are seconds if they have fractions, and µs if
-not, for as long as the events then keep a real scene's pace.
+A stated unit is believed, and so is that of a recording's events. Epoch times show theirs by their size. Others are
+seconds if they have fractions, and µs if not, for as long as the events then keep a real scene's pace.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,16 @@ EPOCH_S = (0.9e9, 4.2e9)  # from 1998 to 2103
 COARSEST_FLOAT_US = 5000  # a step of the type that holds the times; a frame is several
 ODD_UNIT = re.compile(r"(?i)[(\[]\s*(\d.*s|ps|min(ute)?s?|h|hours?|ticks?|frames?)\s*[)\]]")
 ASK = f"give --time-unit {'|'.join(TIME_UNITS_NS)} (time_unit in Python), or a heading such as t_us"
+
+# By identity and span, since an array cannot carry a mark, and its owner may rescale its times in place.
+_IN_US: WeakValueDictionary[tuple[int, int], Events] = WeakValueDictionary()
+
+
+def known_in_us(events: Events) -> Events:
+    """Spares these events and their slices the trial, which a small or binned view of a bright scene would fail."""
+    if len(events):
+        _IN_US[id(events), _span(events)] = events
+    return events
 
 
 class TimeUnit:
@@ -37,6 +48,8 @@ class TimeUnit:
     def convert(self, array: Any) -> Events:
         """From a structured array or a table. Copies only where the layout or the unit differs."""
         is_ours = isinstance(array, np.ndarray) and array.dtype == EVENT and array.ndim == 1
+        if is_ours and not (self._stated or self._guess) and _is_known_in_us(array):
+            self._guess = "us"
         if is_ours and self.of(array["t"], "t") == "us":
             return self._judged(np.ascontiguousarray(array))
         return self.convert_columns(*columns_of(array))
@@ -81,6 +94,16 @@ class TimeUnit:
     def _judge(self, at_end: bool) -> None:
         if self._pace and (fault := self._pace.fault(at_end)):
             raise UserError(f"the unit of time is unclear: in {self._guess}, {fault}; {ASK}")
+
+
+def _span(events: Events) -> int:
+    return int(events["t"][-1]) - int(events["t"][0])
+
+
+def _is_known_in_us(events: Events) -> bool:
+    alive = (reference() for reference in _IN_US.valuerefs())  # a copy, as other threads may be reading recordings
+    owners = (known for known in alive if known is not None and np.may_share_memory(known, events))
+    return any((id(known), _span(known)) in _IN_US for known in owners)
 
 
 def _some(t: NDArray) -> NDArray:

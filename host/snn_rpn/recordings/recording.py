@@ -19,6 +19,7 @@ import numpy as np
 
 from snn_rpn.events import default_origin_us, join
 from snn_rpn.events.sanitiser import Sanitiser
+from snn_rpn.events.time_unit import known_in_us
 from snn_rpn.recordings.readers import open_source
 from snn_rpn.recordings.readers.source import CHUNK_EVENTS, Request, Source
 from snn_rpn.recordings.reading import Reading
@@ -104,7 +105,7 @@ class Recording:
         return chunks
 
     def read(self) -> Events:
-        return join(self.chunks())
+        return known_in_us(join(self.chunks()))
 
     def _warn(self, message: str) -> None:
         if message not in self.warnings:
@@ -199,7 +200,7 @@ class Recording:
             seen = see(chunk)
             excluded += len(chunk) - len(seen)
             if len(seen):
-                yield seen
+                yield known_in_us(seen)
         self.counts["excluded"] += excluded
         if excluded:
             self._warn(f"{EXCLUDED}: {excluded:,}")
@@ -212,7 +213,7 @@ class Recording:
                 start, stop = self._time_range(chunk)
                 reached, given = reached + stop, given + stop - start
                 if start < stop:
-                    yield self._upright.apply(chunk[start:stop])
+                    yield known_in_us(self._upright.apply(chunk[start:stop]))
                 if stop < len(chunk):
                     self._warn(f"the events from {self._reading.stop_s:g} s on are not read")
                     break
