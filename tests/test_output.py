@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from recordings import moving_square, write
 from snn_rpn import UserError
 from snn_rpn.cli import main
+from snn_rpn.cli.build_folder import require_own_build
 from snn_rpn.output import own_files, whole_file
 
 EVENTS = moving_square()
@@ -66,6 +67,16 @@ def test_an_output_that_would_lose_or_mislead_is_refused(line, message):
     before, result = contents(), run(line)
     assert result.exit_code and message in result.stderr
     assert contents() == before
+
+
+def test_a_build_spares_a_project_of_the_users_but_not_one_that_failed():
+    Path("project").mkdir()
+    Path("project/top.lpf").write_text("my pins")
+    before, result = contents(), run("build ulx3s -o .")
+    assert result.exit_code and "top.lpf would be replaced" in result.stderr
+    assert contents() == before
+    Path("project/top.il").touch()
+    require_own_build(Path())
 
 
 @pytest.mark.parametrize("line", ["- -o table.csv < table.csv", "table.csv >> table.csv", "clip.npz --stats a >> a"])

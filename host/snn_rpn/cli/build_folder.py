@@ -12,3 +12,5 @@ def require_own_build(folder: Path, config_path: Path | None = None) -> None:
     if not (report.is_file() and b'"cycles_per_event"' in report.read_bytes()):
         keep_apart([config], [config_path])
         require_ours([report, config, folder / "top.bit", folder / "top.bin"], lambda _: False)
+        if not (folder / "project/top.il").is_file():  # which even a build that failed has left
+            require_ours(sorted(folder.glob("project/*")), lambda _: False)
