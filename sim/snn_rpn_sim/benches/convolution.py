@@ -6,7 +6,7 @@ from snn_rpn_hdl.banking import Banking
 from snn_rpn_hdl.convolution import Convolution
 from snn_rpn_hdl.fabric import COMPACT
 from snn_rpn_hdl.tokens import Token, cell_layout, window_token
-from snn_rpn_model.spec.registers import allowance_words
+from snn_rpn_model.spec.registers import allowance_words, decay_words
 from snn_rpn_sim.blocks import ODD, QUICK_POLL, SMALL, scenario_tests
 from snn_rpn_sim.coverage import watched
 from snn_rpn_sim.testbench import Testbench
@@ -40,12 +40,12 @@ def _by_spike(banking: Banking, outputs: list[int]) -> list[Any]:
     return items
 
 
-async def _write_allowances(bench: Testbench, words: list[int]) -> None:
-    dut = bench.dut
-    for grade, word in enumerate(words):
-        dut.allowances__address.value, dut.allowances__data.value, dut.allowances__enable.value = grade, word, 1
+async def _write_table(bench: Testbench, table: str, words: list[int]) -> None:
+    address, data, enable = (bench.dut[f"{table}__{port}"] for port in ("address", "data", "enable"))
+    for index, word in enumerate(words):
+        address.value, data.value, enable.value = index, word, 1
         await bench.clock()
-    dut.allowances__enable.value = 0
+    enable.value = 0
 
 
 async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
@@ -53,7 +53,8 @@ async def check(bench: Testbench, trace: Trace, **stop: Any) -> None:
     inputs = [
         pack(window_token(config), kind=kind, **trace.windows(step.spike if step else (9, 9))) for kind, step in tokens
     ]
-    await _write_allowances(bench, allowance_words(trace.config))
+    await _write_table(bench, "allowances", allowance_words(trace.config))
+    await _write_table(bench, "decay", decay_words(trace.config))
     outputs = await bench.transfer({"i": inputs}, ragged=trace.scenario.ragged, **stop)
     if not stop:
         expected = [
