@@ -179,7 +179,7 @@ FAULTS = [Fault(*row) for row in (
     ("only one word of a group wakes", "BitRefractory.dead.write_all", stuck(0), VECTORS),
     ("events follow a waking at once", "Waker.open", reads("unsettled", 0), VECTORS),
     ("counts never wiped", "ProposalBuffer.memory.shares", reads("wiping", 0), VECTORS),
-    ("scan clears the next row", "GroupScan.write", reads("holds_row", 1), VECTORS),
+    ("odd rows never cleared", "GroupScan.ram.write", reads("rows", 0), VECTORS),
     ("stretches run together", "Restlessness.last_stretch", stuck(0), VECTORS),
     ("restless a stretch early", "Restlessness.busy_stretches", loads(plus(1)), PROPOSALS),
     # One for each proof, to show that it can fail.
