@@ -143,7 +143,7 @@ def test_a_live_sensor_outruns_the_processor(monkeypatch):
     cable = Cable(SimulatedBoard(virtual_model(config, core=make_core(config, "softcore"))), READ_TIMEOUT_S, 0.001)
     cable.board.load_sensor(events)
     with LiveSensor(Transport(cable, "cable", cable.now_s), config) as sensor:
-        boxes = np.concatenate(list(islice(sensor, 30)))
+        boxes = np.concatenate(list(islice(sensor, 45)))
     assert 0 < sensor.stats["sensor_dropped"] < sensor.stats["events"] < len(events) / 2
     assert len(boxes) >= 20
 
