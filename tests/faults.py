@@ -34,9 +34,9 @@ from mutations import (
 )
 from snn_rpn_hdl.stages import Stage
 from snn_rpn_hdl.tokens import Token
-from snn_rpn_hdl.upstream import operation
 from snn_rpn_model.spec.packets import DELIMITER
 from snn_rpn_model.spec.tables import COEFFICIENT_FRACTION_BITS
+from snn_rpn_model.upstream import operation
 from snn_rpn_sim import coverage, formal, runner
 from snn_rpn_sim.formal.properties import Properties
 

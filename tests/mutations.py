@@ -17,7 +17,7 @@ from amaranth import Const, Fragment, Signal, Value
 from amaranth.hdl import ValueCastable
 
 from snn_rpn_hdl.stages import Staged
-from snn_rpn_hdl.upstream import bits, operation, statements, with_parts
+from snn_rpn_model.upstream import bits, operation, statements, with_parts
 
 
 class StaleTarget(Exception):

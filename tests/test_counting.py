@@ -315,7 +315,7 @@ def test_no_boxes_count_as_none(run, caplog):
         (f"missing.csv {LINE}", "No such file"),
         (f"untracked.csv {LINE}", "make them again with `snn-rpn detect`"),
         (f"twice.csv {LINE}", "frame 1 has two boxes with id 1"),
-        (f"marked.csv {LINE}", "thousands marks"),
+        (f"marked.csv {LINE}", "a thousands mark"),
         (f"mot.txt {LINE}", "--frame-ms"),
         ("mot.txt --zone 0,0,9,9", "--frame-ms"),
     ],

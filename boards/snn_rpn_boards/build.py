@@ -16,10 +16,10 @@ from snn_rpn_boards.rate import cycles_per_event
 from snn_rpn_boards.tools import ToolError
 from snn_rpn_boards.top import Top
 from snn_rpn_hdl.memories import UNINITIALISED, memory_bits
-from snn_rpn_hdl.upstream import brief_memories
 from snn_rpn_model.spec.config import Config
 from snn_rpn_model.spec.config_file import to_toml
 from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.upstream import brief_memories
 
 Report = dict[str, Any]
 COUNT_SLACK = 0.1  # synthesis may find a few RAM blocks unused, so it has the last word on a near miss

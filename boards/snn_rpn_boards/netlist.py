@@ -11,7 +11,7 @@ from amaranth.back import rtlil
 from snn_rpn_boards.tools import cached, run_tool
 from snn_rpn_hdl.memories import UNINITIALISED
 from snn_rpn_hdl.softcore.processor import CODE_CACHE, CPU_INPUTS, CPU_MODULE, CPU_OUTPUTS, DATA_CACHE
-from snn_rpn_hdl.upstream import brief_memories
+from snn_rpn_model.upstream import brief_memories
 
 CPU_PACKAGE = "pythondata_cpu_vexriscv"
 

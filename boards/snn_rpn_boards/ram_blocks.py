@@ -13,7 +13,7 @@ from amaranth import Elaboratable, Fragment, Shape
 from amaranth.lib.memory import Memory
 
 from snn_rpn_hdl.softcore.processor import Processor
-from snn_rpn_hdl.upstream import components
+from snn_rpn_model.upstream import components
 
 # Yosys's costs, in flip-flops.
 MULTIPLEXER_COST = 0.5  # for each input

@@ -1,17 +1,13 @@
-"""Numba's `njit`, with a cache that only ever saves time: where it cannot be written, each run compiles.
-
-Numba has no public way to do that. tests/test_kernel_cache.py fails if the private one changes.
-"""
+"""Numba's `njit`, with a cache that only ever saves time: where it cannot be written, each run compiles."""
 
 import functools
 import logging
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache, NullCache
+
+from snn_rpn_model.upstream import cache_where_possible
 
 log = logging.getLogger(__name__)
 
@@ -21,30 +17,8 @@ def njit(function: Callable[..., Any] | None = None, /, cache: bool = False, **o
         return functools.partial(njit, cache=cache, **options)
     kernel: Any = numba.njit(function, **options)  # noqa: TID251
     if cache:
-        try:
-            kernel._cache = _Cache(function)
-        except RuntimeError:  # no folder can be written
-            kernel._cache = _NoCache()
+        cache_where_possible(kernel, _warn_once)
     return kernel
-
-
-class _Cache(FunctionCache):
-    def load_overload(self, *arguments: Any) -> Any:
-        with suppress(OSError):
-            return super().load_overload(*arguments)
-
-    def save_overload(self, *arguments: Any) -> None:
-        try:
-            super().save_overload(*arguments)
-        except OSError:
-            _warn_once()
-            with suppress(OSError):  # the index is written first, and might now lead to an older source's code
-                Path(self._cache_file._index_path).unlink()
-
-
-class _NoCache(NullCache):
-    def save_overload(self, *_: Any) -> None:
-        _warn_once()
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from snn_rpn_hdl.stages import Pipeline, Stage, delay
-from snn_rpn_hdl.upstream import components
+from snn_rpn_model.upstream import components
 
 # Memories of this name are cleared by logic after reset, so the tool flows drop their initial contents.
 UNINITIALISED = "uninitialised"

@@ -7,7 +7,7 @@ from typing import Any
 
 from snn_rpn_boards.edits import substitute
 from snn_rpn_boards.tools import ToolError, run_tool
-from snn_rpn_hdl.upstream import yosys_share
+from snn_rpn_model.upstream import yosys_share
 
 RUNTIME = yosys_share() / "include/backends/cxxrtl/runtime"
 _WRITE_IF_ENABLED = """

@@ -17,8 +17,8 @@ from snn_rpn_boards.netlist import to_rtlil
 from snn_rpn_boards.xc7.open_flow import synthesise_plainly
 from snn_rpn_boards.yosys import synthesise
 from snn_rpn_hdl.core import Core
-from snn_rpn_hdl.upstream import yosys_share
 from snn_rpn_model.spec.config import Config
+from snn_rpn_model.upstream import yosys_share
 from snn_rpn_sim import runner, simulators
 
 OUR_CELLS = Path(__file__).with_name("cells")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from snn_rpn_hdl.upstream import components
+from snn_rpn_model.upstream import components
 
 
 def parts(fragment: Any, kind: type) -> Iterator[tuple[Any, Any]]:

@@ -12,8 +12,8 @@ from find_libpython import find_libpython
 
 from snn_rpn_boards.tools import ToolError, cached
 from snn_rpn_boards.verilog import write_verilog
-from snn_rpn_hdl.upstream import cxxrtl_vpi_sources
 from snn_rpn_model.spec.errors import UserError
+from snn_rpn_model.upstream import cxxrtl_vpi_sources
 from snn_rpn_sim import cxxrtl
 
 OLDEST_VERILATOR = 5.036  # that cocotb 2 supports

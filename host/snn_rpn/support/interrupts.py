@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from snn_rpn_hdl.upstream import interrupt_outside_numba
+from snn_rpn_model.upstream import interrupt_outside_numba
 
 
 def interrupt(_: int, frame: FrameType | None) -> None:

@@ -6,7 +6,7 @@ The base install imports this module too, so each function imports its own packa
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from importlib.resources import files
 from pathlib import Path
@@ -134,3 +134,30 @@ def interrupt_outside_numba(frame: FrameType | None) -> None:
 def _raise_unless_numba_is_calling(frame: FrameType | None, *_: object) -> None:
     if all(caller.f_globals.get("__name__") != "numba.core.serialize" for caller, _ in traceback.walk_stack(frame)):
         raise KeyboardInterrupt
+
+
+def cache_where_possible(kernel: Any, when_not_kept: Callable[[], None]) -> None:
+    """Gives a Numba kernel a cache whose failures cost only time. tests/test_kernel_cache.py holds this one."""
+    from numba.core.caching import FunctionCache, NullCache
+
+    class Cache(FunctionCache):
+        def load_overload(self, *arguments: Any) -> Any:
+            with suppress(OSError):
+                return super().load_overload(*arguments)
+
+        def save_overload(self, *arguments: Any) -> None:
+            try:
+                super().save_overload(*arguments)
+            except OSError:
+                when_not_kept()
+                with suppress(OSError):  # the index is written first, and might now lead to an older source's code
+                    Path(self._cache_file._index_path).unlink()
+
+    class NoCache(NullCache):
+        def save_overload(self, *_: Any) -> None:
+            when_not_kept()
+
+    try:
+        kernel._cache = Cache(getattr(kernel, "py_func", kernel))  # with the JIT off, it is a plain function
+    except RuntimeError:  # no folder can be written
+        kernel._cache = NoCache()
