@@ -54,3 +54,12 @@ def exported(tmp_path_factory):
         return path
 
     return folder
+
+
+@pytest.fixture
+def clip(tmp_path, monkeypatch):
+    """Works in an empty folder, whose clip.npz holds the moving square."""
+    from recordings import moving_square, write
+
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, "clip.npz", moving_square())

@@ -10,7 +10,8 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from recordings import FRAME_MS, SIZE, make_events, moving_square, shifted, write
+from commands import run
+from recordings import FRAME_MS, SIZE, make_events, moving_square, shifted
 from snn_rpn import UserError, box_events, box_patches, detect, preset, write_dataset
 from snn_rpn.boxes_file import read_boxes
 from snn_rpn.cli import main
@@ -21,17 +22,7 @@ CONFIG = preset(width=SIZE[0], height=SIZE[1], frame_ms=FRAME_MS)
 CLEAN = moving_square()
 FRAMES = f"--frame-ms {FRAME_MS}"
 
-
-@pytest.fixture(autouse=True)
-def clip(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write(tmp_path, "clip.npz", CLEAN)
-
-
-def run(line, exit_code=0):
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
-    assert result.exit_code == exit_code, result.stderr
-    return result
+pytestmark = pytest.mark.usefixtures("clip")
 
 
 def boxes_at(*rows):

@@ -5,14 +5,13 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from numpy.testing import assert_array_equal
 from PIL import Image
 
+from commands import run
 from recordings import FRAME_MS, SIZE, make_events, moving_square, shifted, write
 from snn_rpn import count, detect, open_recording, preset
 from snn_rpn.boxes_file import read_boxes
-from snn_rpn.cli import main
 from snn_rpn.frames import Frames
 from snn_rpn.pictures import draw_frame, draw_frames, overlay, palette, panel, places, render
 from snn_rpn.pictures.explainer import FIRED, SPIKE, Explainer
@@ -30,11 +29,7 @@ FRAMES = f"--frame-ms {FRAME_MS}"
 WHOLE = (0, 0, *SIZE)
 NOTHING = overlay.Overlay(CONFIG.frame_us, None, None, places.Places(None))
 
-
-@pytest.fixture(autouse=True)
-def clip(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write(tmp_path, "clip.npz", CLEAN)
+pytestmark = pytest.mark.usefixtures("clip")
 
 
 @pytest.fixture
@@ -43,12 +38,6 @@ def tags(monkeypatch):
     texts, lettering = [], panel.lettering
     monkeypatch.setattr(panel, "lettering", lambda text, *style: texts.append(text) or lettering(text, *style))
     return texts
-
-
-def run(line, exit_code=0):
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
-    assert result.exit_code == exit_code, result.stderr
-    return result
 
 
 def cut_out(path, zoom, corner):

@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_array_equal
 
+from commands import run
 from recordings import FRAME_MS, SIZE, WRITERS, make_events, moving_square, shifted, write
 from snn_rpn import detect, preset
 from snn_rpn.baselines import BASELINES
@@ -22,17 +23,7 @@ CONFIG = preset(width=SIZE[0], height=SIZE[1], frame_ms=FRAME_MS)
 CLEAN = moving_square()
 FRAMES = f"--frame-ms {FRAME_MS}"
 
-
-@pytest.fixture(autouse=True)
-def clip(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write(tmp_path, "clip.npz", CLEAN)
-
-
-def run(line, exit_code=0):
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
-    assert result.exit_code == exit_code, result.stderr
-    return result
+pytestmark = pytest.mark.usefixtures("clip")
 
 
 def files():

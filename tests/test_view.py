@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas
 import pytest
-from click.testing import CliRunner
 from numpy.testing import assert_array_equal
 
+from commands import run
 from recordings import FRAME_MS, SIZE, make_events, moving_square, shifted, write
 from snn_rpn import Config, Detector, UserError, box_events, detect, load_config, open_recording, preset
 from snn_rpn.boxes_file import read_boxes
-from snn_rpn.cli import main
 from snn_rpn_boards import catalogue
 from snn_rpn_model.spec.config_file import read_parameters, to_toml
 from snn_rpn_model.spec.registers import build_hash
@@ -27,17 +26,7 @@ VIEW = {"flip_x": True, "roi": (7, 101, 121, 79), "masks": [(0, 150, 45, 9)], "b
 TYPED = "--flip-x --roi 7,101,121,79 --mask 0,150,45,9 --bin 2"
 VIEWED = replace(WHOLE, **VIEW)
 
-
-@pytest.fixture(autouse=True)
-def clip(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write(tmp_path, "clip.npz", CLEAN)
-
-
-def run(line, exit_code=0):
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
-    assert result.exit_code == exit_code, result.stderr
-    return result
+pytestmark = pytest.mark.usefixtures("clip")
 
 
 def command_boxes(options, name="clip.npz"):
